@@ -1,0 +1,69 @@
+"""Sums over features. They add, so experts together know what their images together would."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pedcc.ml.arrays import Floats, Integers
+
+_BLOCK = 4096  # images held in float64 at once
+
+
+@dataclass(frozen=True)
+class Statistics:
+    labels: tuple[str, ...]
+    counts: Integers  # [K]
+    means: Floats  # [K, D]
+    scatter: Floats  # [D, D], of every image about the mean of its class
+
+
+def measure(features: Floats, labels: Sequence[str]) -> Statistics:
+    """Summarise features [N, D], one label each. Classes come out sorted by label."""
+    classes = tuple(sorted(set(labels)))
+    targets = positions(labels, classes)
+    counts = np.bincount(targets)
+    means = np.zeros((len(classes), features.shape[1]))
+    blocks = [slice(start, start + _BLOCK) for start in range(0, len(features), _BLOCK)]
+    for block in blocks:
+        np.add.at(means, targets[block], features[block].astype(np.float64))
+    means /= counts[:, None]
+    scatter = np.zeros((features.shape[1], features.shape[1]))
+    for block in blocks:
+        deviations = features[block] - means[targets[block]]
+        scatter += deviations.T @ deviations
+    return Statistics(classes, counts, means, scatter)
+
+
+def pool(parts: Iterable[Statistics]) -> Statistics:
+    """Join at least one set of statistics. A label that occurs several times becomes one class."""
+    classes: dict[str, tuple[int, Floats]] = {}
+    scatter = np.zeros(())
+    for part in parts:
+        gaps = []
+        for label, count, mean in zip(part.labels, part.counts.tolist(), part.means, strict=True):
+            if label in classes:
+                old_count, old_mean = classes[label]
+                total = old_count + count
+                gap = mean.astype(np.float64) - old_mean
+                gaps.append(np.sqrt(old_count * count / total) * gap)
+                classes[label] = total, old_mean + gap * count / total
+            else:
+                classes[label] = count, mean
+        scatter = scatter + part.scatter
+        if gaps:
+            between = np.array(gaps)
+            scatter += between.T @ between
+    labels = tuple(sorted(classes))
+    return Statistics(
+        labels,
+        np.array([classes[label][0] for label in labels]),
+        np.array([classes[label][1] for label in labels], dtype=np.float64),
+        scatter,
+    )
+
+
+def positions(labels: Iterable[str], classes: Sequence[str]) -> Integers:
+    """Each label's index in `classes`."""
+    index = {label: position for position, label in enumerate(classes)}
+    return np.array([index[label] for label in labels], dtype=np.int64)
