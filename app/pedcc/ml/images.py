@@ -1,0 +1,103 @@
+"""The one decode path, for training and prediction: an image file to a square of sRGB pixels."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO
+
+import numpy as np
+import pi_heif
+from PIL import ExifTags, Image, UnidentifiedImageError
+
+from pedcc.errors import Invalid, PedccError, TooLarge, Unsupported
+from pedcc.ml.arrays import Pixels
+from pedcc.ml.colour import flatten, to_srgb
+
+# An explicit list, since other plug-ins run outside programs. Multi-frame JPEG opens as "JPEG".
+FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF")
+_FORMAT_NAMES = "JPEG, PNG, WebP, AVIF, HEIC, TIFF, BMP or GIF"
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+
+class Decoder:
+    """Safe to share between threads, which together hold at most `max_pixels` decoded pixels."""
+
+    def __init__(self, max_pixels: int = 120_000_000) -> None:
+        pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+        Image.init()
+        if Image.MAX_IMAGE_PIXELS is not None:
+            Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, max_pixels)
+        self._max_pixels = max_pixels
+        self._free_pixels = max_pixels
+        self._turn = threading.Lock()
+        self._released = threading.Condition()
+
+    def check(self, file: IO[bytes]) -> None:
+        """Raise what `decode` would for the file's header, without decoding any pixel."""
+        with self._opened(file):
+            pass
+
+    def decode(self, file: IO[bytes], size: int) -> Pixels:
+        """The first frame, upright, on white, squeezed whole into [size, size, 3]."""
+        with self._opened(file) as image:
+            full = image.width * image.height
+            image.draft(None, (size, size))
+            # A progressive JPEG is buffered whole, however small its draft.
+            with self._reserved(full if image.info.get("progressive") else image.width * image.height):
+                image.load()
+                small = flatten(image).resize((size, size), Image.Resampling.BICUBIC, reducing_gap=3)
+                # Read after loading: TIFF turns itself then, and PNG may keep its EXIF at the end.
+                turn, profile = _turn_upright(image), image.info.get("icc_profile")
+                image.close()
+        small = to_srgb(small, profile)
+        return np.asarray(small if turn is None else small.transpose(turn))
+
+    @contextmanager
+    def _opened(self, file: IO[bytes]) -> Iterator[Image.Image]:
+        start = file.read(32)
+        if not start:
+            raise Invalid("The file is empty.")
+        limit = f"the limit is {self._max_pixels:,} (PEDCC_MAX_IMAGE_PIXELS)"
+        try:
+            with Image.open(file, formats=FORMATS) as image:
+                if image.width * image.height > self._max_pixels:
+                    raise TooLarge(f"The image has too many pixels: {image.width:,} × {image.height:,}; {limit}.")
+                yield image
+        except (PedccError, MemoryError):
+            raise
+        except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+            raise TooLarge(f"The image has too many pixels; {limit}.") from None
+        except UnidentifiedImageError:
+            if any(accept and accept(start) is True for _, accept in map(Image.OPEN.__getitem__, FORMATS)):
+                raise Invalid("The image is cut short or damaged: its header cannot be read.") from None
+            raise Unsupported(f"The file is not an image in a format that is read ({_FORMAT_NAMES}).") from None
+        except Exception as error:  # each codec has its own ways to fail
+            raise Invalid(f"The image is cut short or damaged: {str(error).strip()}.") from error
+
+    @contextmanager
+    def _reserved(self, pixels: int) -> Iterator[None]:
+        # Waiting in turn keeps a stream of small images from starving a large one.
+        with self._turn, self._released:
+            self._released.wait_for(lambda: self._free_pixels >= pixels)
+            self._free_pixels -= pixels
+        try:
+            yield
+        finally:
+            with self._released:
+                self._free_pixels += pixels
+                self._released.notify()
+
+
+def _turn_upright(image: Image.Image) -> Image.Transpose | None:
+    try:
+        return _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    except Exception:  # viewers show a photo with broken EXIF as it is stored
+        return None
