@@ -1,0 +1,1 @@
+"""Every SQL query. The same code runs on SQLite and PostgreSQL."""

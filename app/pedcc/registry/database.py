@@ -1,0 +1,83 @@
+"""Connections, transactions and the clock: the only place that tells the two databases apart."""
+
+import logging
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from pedcc.errors import Misconfigured, Unavailable
+
+log = logging.getLogger(__name__)
+
+_SERVER_OPTIONS = "-c statement_timeout=60s -c idle_in_transaction_session_timeout=30s"
+_SCHEMA_LOCK = 0x7065646363
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        try:
+            parsed = sa.make_url(url)
+        except (sa.exc.ArgumentError, ValueError):
+            raise Misconfigured(
+                "PEDCC_DATABASE_URL is not a URL such as postgresql://USER:PASSWORD@HOST/NAME."
+            ) from None
+        self.now: sa.ColumnElement[float]
+        self._is_sqlite = parsed.get_backend_name() == "sqlite"
+        # `write` opens transactions itself, so a read is one statement with no round trips around it.
+        options: dict[str, Any] = {"isolation_level": "AUTOCOMMIT", "hide_parameters": True, "max_overflow": 25}
+        if self._is_sqlite:
+            # The default journal stays: WAL can corrupt before SQLite 3.51.3.
+            self._engine = sa.create_engine(parsed, connect_args={"timeout": 30}, **options)
+            sa.event.listen(self._engine, "connect", _enforce_foreign_keys)
+            self.now = sa.literal_column("((julianday('now') - 2440587.5) * 86400)", sa.Double)
+        elif parsed.get_backend_name() in ("postgresql", "postgres"):
+            # The timeouts free the locks of a process that was paused inside a transaction.
+            defaults = {"connect_timeout": "3", "tcp_user_timeout": "10000", "options": _SERVER_OPTIONS}
+            parsed = parsed.set(drivername="postgresql+psycopg", query=defaults | dict(parsed.query))
+            self._engine = sa.create_engine(parsed, pool_pre_ping=True, pool_timeout=5, **options)
+            self.now = sa.literal_column("extract(epoch from clock_timestamp())::float8", sa.Double)
+        else:
+            raise Misconfigured("PEDCC_DATABASE_URL must start with postgresql:// or sqlite://.")
+
+    @contextmanager
+    def read(self) -> Iterator[sa.Connection]:
+        try:
+            with self._engine.connect() as connection:
+                yield connection
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
+            passing = isinstance(error, sa.exc.OperationalError | sa.exc.InterfaceError | sa.exc.TimeoutError)
+            if not (passing or getattr(error, "connection_invalidated", False)):
+                raise
+            log.warning("The database failed: %s", str(getattr(error, "orig", error)).strip())
+            raise Unavailable("The database is unavailable or full; the service's log has the cause.") from error
+
+    @contextmanager
+    def write(self) -> Iterator[sa.Connection]:
+        with self.read() as connection:
+            # On SQLite, a transaction that starts as a read fails at once if it later has to wait to write.
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self._is_sqlite else "BEGIN")
+            try:
+                yield connection
+                connection.exec_driver_sql("COMMIT")
+            except BaseException:
+                connection.invalidate()  # closing rolls back, whatever state the failure left
+                raise
+
+    def lock_schema(self, connection: sa.Connection) -> None:
+        """Keep other migrations out until this transaction ends. On SQLite any write does."""
+        if not self._is_sqlite:
+            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_SCHEMA_LOCK)))
+
+    def insert_if_absent(self, table: sa.Table) -> sa.Insert:
+        return (sqlite.insert(table) if self._is_sqlite else postgresql.insert(table)).on_conflict_do_nothing()
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+
+def _enforce_foreign_keys(connection: sqlite3.Connection, _: object) -> None:
+    connection.execute("PRAGMA foreign_keys = ON")

@@ -1,0 +1,102 @@
+"""Tasks as workers see them. A claim is a lease, and its attempt number fences every later write."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from pedcc.registry.database import Database
+from pedcc.registry.tables import accounts, tasks
+from pedcc.registry.tasks import WAITING, Account
+from pedcc.schemas.tasks import Progress, TaskOptions
+
+
+class LeaseLost(Exception):
+    """The task was cancelled, or handed to another worker."""
+
+
+@dataclass(frozen=True)
+class Lease:
+    task_id: str
+    attempt: int
+    failures: int
+    collection: str
+    options: TaskOptions
+    encoder: dict[str, Any]
+
+
+class Leases:
+    def __init__(self, database: Database, *, seconds: float, max_attempts: int) -> None:
+        self._database = database
+        self._seconds = seconds
+        self._max_attempts = max_attempts
+        self._claimable = (tasks.c.status == "queued") & (tasks.c.held_until <= database.now)
+
+    def claimable(self) -> int:
+        with self._database.read() as connection:
+            return connection.execute(sa.select(sa.func.count()).where(self._claimable)).scalar_one()
+
+    def claim(self, owner: str) -> Lease | None:
+        """Take the task that has waited longest."""
+        oldest = sa.select(tasks).where(self._claimable).order_by(tasks.c.position).limit(1)
+        with self._database.write() as connection:
+            row = connection.execute(oldest.with_for_update(skip_locked=True)).one_or_none()
+            if row is None:
+                return None
+            running = {"status": "running", "stage": "starting", "owner": owner, "attempt": row.attempt + 1}
+            expiry = self._database.now + self._seconds
+            connection.execute(tasks.update().where(tasks.c.id == row.id).values(**running, held_until=expiry))
+        return Lease(row.id, row.attempt + 1, row.failures, row.collection, TaskOptions(**row.options), row.encoder)
+
+    def renew(self, lease: Lease, progress: Progress) -> None:
+        with self._database.write() as connection:
+            _fenced(connection, lease, held_until=self._database.now + self._seconds, **progress.model_dump())
+
+    def fail(self, lease: Lease, error: str, account: Account | None = None) -> None:
+        with self._database.write() as connection:
+            end_task(self._database, connection, lease, "failed", account, error=error)
+
+    def set_back(self, lease: Lease, cause: str, pause: float) -> None:
+        """Count a failure that another attempt may not meet."""
+        with self._database.write() as connection:
+            self._set_back(connection, _held(lease), cause, pause)
+
+    def hand_back(self, lease: Lease) -> None:
+        """Return the task through no fault of its own."""
+        with self._database.write() as connection:
+            _fenced(connection, lease, **WAITING, held_until=0)
+
+    def recover(self, dead_owner: str | None = None) -> None:
+        """Queue again what has outlived its lease, or was held by a process known to be gone."""
+        abandoned = (tasks.c.owner == dead_owner) if dead_owner else (tasks.c.held_until < self._database.now)
+        lost = (tasks.c.status == "running") & abandoned
+        with self._database.read() as connection:
+            if not connection.scalar(sa.select(sa.exists().where(lost))):
+                return
+        with self._database.write() as connection:
+            self._set_back(connection, lost, "The worker stopped answering.", pause=0)
+
+    def _set_back(self, connection: sa.Connection, which: sa.ColumnElement[bool], cause: str, pause: float) -> None:
+        now, failures = self._database.now, tasks.c.failures + 1
+        error = f"{cause} The task was tried {self._max_attempts} times."
+        spent = tasks.update().where(which, failures >= self._max_attempts)
+        connection.execute(spent.values(status="failed", stage="failed", error=error, ended_at=now))
+        connection.execute(tasks.update().where(which).values(**WAITING, failures=failures, held_until=now + pause))
+
+
+def end_task(
+    database: Database, connection: sa.Connection, lease: Lease, status: str, account: Account | None, **values: object
+) -> None:
+    """End the task inside the caller's transaction, which must roll back if the lease is lost."""
+    _fenced(connection, lease, status=status, stage=status, ended_at=database.now, **values)
+    if account:
+        connection.execute(accounts.update().where(accounts.c.task_id == lease.task_id).values(**vars(account)))
+
+
+def _held(lease: Lease) -> sa.ColumnElement[bool]:
+    return (tasks.c.id == lease.task_id) & (tasks.c.attempt == lease.attempt) & (tasks.c.status == "running")
+
+
+def _fenced(connection: sa.Connection, lease: Lease, **values: object) -> None:
+    if not connection.execute(tasks.update().where(_held(lease)).values(**values)).rowcount:
+        raise LeaseLost

@@ -1,0 +1,111 @@
+"""Tasks as users see them: add, read, cancel and retry."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from pedcc.errors import Conflict, Invalid, NotFound
+from pedcc.registry.database import Database
+from pedcc.registry.paging import read_page
+from pedcc.registry.tables import accounts, tasks
+from pedcc.schemas.common import ListQuery, Page
+from pedcc.schemas.tasks import ENDED, Task, TaskOptions
+
+WAITING = {"status": "queued", "stage": "queued", "done": 0, "total": 0, "owner": None}
+
+_WITH_ACCOUNT = sa.select(tasks, accounts).join_from(tasks, accounts)
+
+
+@dataclass(frozen=True)
+class Account:
+    """What became of a task's files."""
+
+    accepted: int
+    classes: list[str]
+    skipped: list[tuple[str, str]]  # name, reason
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class NewTask:
+    id: str
+    collection: str
+    options: TaskOptions
+    encoder: dict[str, Any]
+    fingerprint: str
+    idempotency_key: str | None
+
+
+class Tasks:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, task: NewTask, account: Account) -> Task:
+        """Queue the task, or return the earlier one that has its idempotency key."""
+        values = asdict(task) | WAITING | {"options": task.options.model_dump(), "created_at": self._database.now}
+        insert = self._database.insert_if_absent(tasks).returning(tasks.c.id)
+        with self._database.write() as connection:
+            if connection.scalar(insert.values(**values, attempt=0, failures=0, held_until=0, has_upload=True)):
+                connection.execute(accounts.insert().values(task_id=task.id, **vars(account)))
+                return _get(connection, task.id)
+            same_key = (tasks.c.collection == task.collection) & (tasks.c.idempotency_key == task.idempotency_key)
+            earlier = connection.execute(_WITH_ACCOUNT.where(same_key)).mappings().one()
+        if earlier["fingerprint"] != task.fingerprint:
+            raise Invalid(f"This Idempotency-Key was used for task {earlier['id']}, with other files or options.")
+        return _task(earlier)
+
+    def get(self, task_id: str) -> Task:
+        with self._database.read() as connection:
+            return _get(connection, task_id)
+
+    def has_ended(self, task_id: str) -> bool:
+        with self._database.read() as connection:
+            return connection.scalar(sa.select(tasks.c.status).where(tasks.c.id == task_id)) in (*ENDED, None)
+
+    def page(self, query: ListQuery) -> Page[Task]:
+        with self._database.read() as connection:
+            listed = _WITH_ACCOUNT.where(tasks.c.collection == query.collection)
+            rows, cursor = read_page(connection, listed, query, newest_first=True)
+        return Page(items=[_task(row) for row in rows], next=cursor)
+
+    def counts(self) -> dict[str, int]:
+        with self._database.read() as connection:
+            return dict(connection.execute(sa.select(tasks.c.status, sa.func.count()).group_by(tasks.c.status)).all())
+
+    def cancel(self, task_id: str) -> Task:
+        unfinished = tasks.c.status.in_(("queued", "running"))
+        task = self._change(task_id, unfinished, status="cancelled", stage="cancelled", ended_at=self._database.now)
+        if task.status != "cancelled":
+            raise Conflict(f"The task has already {task.status}, so it cannot be cancelled.")
+        return task
+
+    def retry(self, task_id: str) -> Task:
+        stopped = tasks.c.status.in_(("failed", "cancelled")) & tasks.c.has_upload
+        task = self._change(task_id, stopped, **WAITING, failures=0, held_until=0, error=None, ended_at=None)
+        if task.status == "succeeded":
+            raise Conflict("The task has already succeeded.")
+        if task.status in ENDED:
+            raise Conflict("The task's upload is no longer kept. Send the images again.")
+        return task
+
+    def _change(self, task_id: str, allowed: sa.ColumnElement[bool], **values: object) -> Task:
+        with self._database.write() as connection:
+            connection.execute(tasks.update().where(tasks.c.id == task_id, allowed).values(**values))
+            return _get(connection, task_id)
+
+
+def no_such_task(task_id: str) -> NotFound:
+    return NotFound(f"There is no task {task_id!r}.")
+
+
+def _get(connection: sa.Connection, task_id: str) -> Task:
+    row = connection.execute(_WITH_ACCOUNT.where(tasks.c.id == task_id)).mappings().one_or_none()
+    if row is None:
+        raise no_such_task(task_id)
+    return _task(row)
+
+
+def _task(row: sa.RowMapping) -> Task:
+    skipped = [{"name": name, "reason": reason} for name, reason in row["skipped"]]
+    return Task.model_validate({**row, "progress": dict(row), "skipped": skipped, "attempts": row["attempt"]})

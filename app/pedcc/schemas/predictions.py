@@ -1,0 +1,41 @@
+"""A question about an image, and its answer."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from pedcc.schemas.common import CollectionQuery, Label
+
+Scoring = Literal["gated", "cosine"]
+
+
+class PredictQuery(CollectionQuery):
+    top_k: int = Field(1, ge=1, le=1000, description="How many labels `top` lists.")
+    classes: list[Label] = Field([], description="Let only these classes compete. Repeat it for each.")
+    scoring: Scoring | None = Field(None, description="`cosine` leaves the gate out, as the paper does.")
+
+
+class Candidate(BaseModel):
+    label: str
+    cosine: float
+    score: float
+    expert_id: str
+
+
+class Prediction(Candidate):
+    version: int
+    metadata: dict[str, Any]
+    top: list[Candidate]
+
+
+class NamedPrediction(Prediction):
+    name: str
+
+
+class NamedError(BaseModel):
+    name: str
+    error: str
+
+
+class BatchResult(BaseModel):
+    results: list[NamedPrediction | NamedError]

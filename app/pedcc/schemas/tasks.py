@@ -1,0 +1,66 @@
+"""A task: one labelled batch on its way to becoming an expert."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, Field, field_validator
+
+from pedcc.schemas.common import CollectionQuery, Request
+
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+ENDED = ("succeeded", "failed", "cancelled")
+
+
+class TaskOptions(Request):
+    labels_from: Literal["top", "parent"] | None = Field(None, description="Which nested folder is the label.")
+    name_encoding: str = Field("utf-8", description="The code page of file names that are not UTF-8.")
+    new_classes: bool = Field(True, description="False refuses a label that does not exist yet.")
+    architecture: Literal["head"] = "head"
+    epochs: int | None = Field(None, ge=1, le=10_000)
+    seed: int | None = Field(None, ge=0, lt=2**32)
+    dimension: int | None = Field(None, ge=2, le=2048, description="Of the PEDCC centres.")
+    scale: float | None = Field(None, gt=0, le=1000, description="The loss's s.")
+    margin: float | None = Field(None, ge=0, le=2, description="The loss's m.")
+    root: float | None = Field(None, ge=1, le=100, description="The loss's n.")
+
+    @field_validator("name_encoding")
+    @classmethod
+    def _is_code_page(cls, name: str) -> str:
+        try:
+            if b"a/b".decode(name) == "a/b":
+                return name
+        except (LookupError, ValueError):
+            pass
+        raise ValueError(f"{name!r} is not a code page, such as cp437 or cp932")
+
+
+class TaskQuery(CollectionQuery):
+    wait: float = Field(0, ge=0, le=3600, description="Answer when the task ends, or after this many seconds.")
+
+
+class Progress(BaseModel):
+    stage: str
+    done: int
+    total: int
+
+
+class Skipped(BaseModel):
+    name: str
+    reason: str
+
+
+class Task(BaseModel):
+    id: str
+    collection: str
+    status: Status
+    progress: Progress
+    classes: list[str]
+    accepted: int = Field(description="Images trained on. Until the task ends, those that look usable.")
+    skipped: list[Skipped]
+    warnings: list[str]
+    expert_id: str | None
+    version: int | None
+    error: str | None
+    attempts: int
+    created_at: datetime
+    ended_at: datetime | None

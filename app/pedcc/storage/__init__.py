@@ -1,0 +1,1 @@
+"""Uploads and artifacts, in a folder or in S3."""

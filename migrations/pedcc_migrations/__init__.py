@@ -1,0 +1,1 @@
+"""Alembic migrations of the registry. `pedcc.registry.migrate` runs them."""
