@@ -1,0 +1,53 @@
+"""Build the FastAPI application."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from pedcc.api import problems
+from pedcc.api.observing import Observing
+from pedcc.api.routes import catalogue, keys, operations, predictions, tasks
+from pedcc.services.gateway import Gateway
+from pedcc.settings import Settings
+
+_DESCRIPTION = "Press **Authorize** and paste a key. Then teach with `POST /tasks`, and ask with `POST /predict`."
+
+
+def create_app(settings: Settings) -> FastAPI:
+    """Migrate, load the encoder and start the background work. The end of the app's lifespan stops it."""
+    gateway = Gateway(settings)
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        await gateway.check_ready()
+        yield
+        await asyncio.to_thread(gateway.close)
+
+    app = FastAPI(
+        title="pedcc",
+        description=_DESCRIPTION,
+        version=version("pedcc"),
+        lifespan=lifespan,
+        responses=problems.DOCUMENTED,
+        redoc_url=None,
+        swagger_ui_oauth2_redirect_url=None,
+        swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True},
+        generate_unique_id_function=lambda route: route.name,
+        telemetry={
+            "tracing": False,
+            "metrics": False,
+            "logs": False,
+            "operation_spans": False,
+            "auto_configure": False,
+        },
+    )
+    app.state.gateway = gateway
+    app.state.stopping = False
+    for routes in (predictions, tasks, catalogue, keys, operations):
+        app.include_router(routes.router)
+    problems.answer_errors_with_problems(app)
+    app.add_middleware(Observing, metrics=gateway.metrics)
+    return app

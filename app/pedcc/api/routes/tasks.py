@@ -1,0 +1,87 @@
+"""Teach, and follow the teaching."""
+
+import asyncio
+import logging
+import time
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Header, Query, Request, Response
+
+from pedcc import logs
+from pedcc.api.dependencies import Needs, Services
+from pedcc.api.uploads import LABELLED_BODY, labelled_images
+from pedcc.registry.tasks import no_such_task
+from pedcc.schemas.common import CollectionQuery, Identifier, ListQuery, Page
+from pedcc.schemas.tasks import ENDED, Task, TaskQuery
+from pedcc.services.access import Caller
+
+log = logging.getLogger(__name__)
+
+router = APIRouter(prefix="/tasks", tags=["Teach"])
+
+_TEACHER = Depends(Needs("teach"))
+IdempotencyKey = Annotated[
+    str | None, Header(pattern=r"^[ -~]{1,255}$", description="Sending the same key again returns the same task.")
+]
+
+
+def _own_task(
+    task_id: Identifier,
+    gateway: Services,
+    caller: Annotated[Caller, Depends(Needs("teach", in_queried_collection=False))],
+) -> Task:
+    """A task's id finds it in any collection that the key opens."""
+    task = gateway.backend.tasks.get(task_id)
+    if not caller.may_open(task.collection):
+        raise no_such_task(task_id)
+    return task
+
+
+OwnTask = Annotated[Task, Depends(_own_task)]
+
+
+@router.post("", status_code=202, dependencies=[_TEACHER], openapi_extra=LABELLED_BODY)
+async def create_task(
+    request: Request,
+    response: Response,
+    gateway: Services,
+    query: Annotated[CollectionQuery, Query()],
+    idempotency_key: IdempotencyKey = None,
+) -> Task:
+    """Learn a labelled batch as one new expert."""
+    await asyncio.to_thread(gateway.intake.check_room)
+    async with labelled_images(request, gateway) as upload:
+        task = await gateway.intake.submit(query.collection, upload, idempotency_key)
+    logs.task_id.set(task.id)
+    log.info("Accepted a task of %d images.", task.accepted)
+    response.headers["Location"] = f"/tasks/{task.id}"
+    return task
+
+
+@router.get("", dependencies=[_TEACHER])
+def list_tasks(gateway: Services, query: Annotated[ListQuery, Query()]) -> Page[Task]:
+    """Newest first."""
+    return gateway.backend.tasks.page(query)
+
+
+@router.get("/{task_id}")
+async def get_task(request: Request, gateway: Services, task: OwnTask, query: Annotated[TaskQuery, Query()]) -> Task:
+    if task.status in ENDED or not query.wait:
+        return task
+    tasks, started = gateway.backend.tasks, time.monotonic()
+    while (waited := time.monotonic() - started) < query.wait and not request.app.state.stopping:
+        await asyncio.sleep(min(0.02 + waited / 50, 0.25, query.wait - waited))
+        if await asyncio.to_thread(tasks.has_ended, task.id) or await request.is_disconnected():
+            break
+    return await asyncio.to_thread(tasks.get, task.id)
+
+
+@router.post("/{task_id}/cancel")
+def cancel_task(gateway: Services, task: OwnTask) -> Task:
+    return gateway.backend.tasks.cancel(task.id)
+
+
+@router.post("/{task_id}/retry")
+def retry_task(gateway: Services, task: OwnTask) -> Task:
+    """Queue a failed or cancelled task again. Its upload is kept for seven days."""
+    return gateway.intake.retry(task.id)

@@ -1,0 +1,64 @@
+"""Run the gateway under uvicorn."""
+
+import logging
+import socket
+from contextlib import suppress
+from types import FrameType
+
+import uvicorn
+from fastapi import FastAPI
+
+from pedcc import locations, logs
+from pedcc.api.app import create_app
+from pedcc.errors import Misconfigured
+from pedcc.services.access import admin_key_file
+from pedcc.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, app: FastAPI) -> None:
+        # The keep-alive outlasts that of common clients and proxies, so they never reuse a closing connection.
+        options = {"log_config": None, "access_log": False, "timeout_keep_alive": 75, "timeout_graceful_shutdown": 20}
+        super().__init__(uvicorn.Config(app, ws="none", **options))  # type: ignore[arg-type]
+        self._app = app
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        self._app.state.stopping = True  # long polls answer now, and do not hold up the exit
+        super().handle_exit(sig, frame)
+
+
+def serve(settings: Settings, host: str, port: int) -> None:
+    logs.configure_logging(settings.log_format)
+    with _bound(host, port) as listener:
+        port = listener.getsockname()[1]
+        app = create_app(settings)
+        key_file = admin_key_file(settings)
+        with suppress(OSError):  # a container's home folder may be read-only
+            locations.announce_key(port, key_file)
+        listener.listen(2048)
+        address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+        log.info(
+            "Ready at %s, on %s. The API can be tried at %s/docs",
+            address,
+            app.state.gateway.engine.description,
+            address,
+        )
+        if key_file:
+            log.info("The admin key is in %s. The pedcc command on this machine finds it there.", key_file)
+        else:
+            log.info("The admin key is the value of PEDCC_ADMIN_KEY.")
+        _Server(app).run([listener])
+
+
+def _bound(host: str, port: int) -> socket.socket:
+    """Bound before the encoder loads, so that a port in use is reported at once."""
+    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        listener.bind((host, port))
+    except OSError as error:
+        listener.close()
+        raise Misconfigured(f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port.") from None
+    return listener

@@ -1,0 +1,1 @@
+"""What the product does, for the gateway and the workers alike."""

@@ -1,0 +1,42 @@
+"""The registry and the store that every process of an installation shares."""
+
+from pathlib import Path
+
+from pedcc.errors import Misconfigured
+from pedcc.ml.encoders.loading import Encoders
+from pedcc.registry.catalogue import Catalogue
+from pedcc.registry.database import Database
+from pedcc.registry.keys import Keys
+from pedcc.registry.leases import Leases
+from pedcc.registry.migrate import migrate
+from pedcc.registry.tasks import Tasks
+from pedcc.settings import Settings
+from pedcc.storage.opening import open_store
+
+
+class Backend:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.scratch = scratch_folder(settings)
+        self.database = Database(settings.registry_url)
+        self.installation = migrate(self.database)
+        self.store = open_store(settings.store_url, self.installation, self.scratch)
+        self.tasks = Tasks(self.database)
+        self.leases = Leases(self.database, seconds=settings.lease_seconds, max_attempts=settings.max_attempts)
+        self.catalogue = Catalogue(self.database)
+        self.keys = Keys(self.database)
+
+
+def scratch_folder(settings: Settings) -> Path:
+    """For files that have no name and vanish with their process. Not /tmp, which may be memory."""
+    folder = settings.data_dir / "scratch"
+    try:
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.mkdir(exist_ok=True)
+    except OSError as error:
+        raise Misconfigured(f"The data folder {settings.data_dir} cannot be used: {error.strerror}.") from error
+    return folder
+
+
+def encoders_for(settings: Settings) -> Encoders:
+    return Encoders(settings.cache_dir, folder=settings.encoder_dir, device=settings.device)

@@ -1,0 +1,91 @@
+"""The trainer process: takes jobs on standard input, answers on standard output, dies with its parent."""
+
+import logging
+import os
+import queue
+import signal
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+from pedcc import logs
+from pedcc.errors import PedccError, Unavailable
+from pedcc.ml.images import Decoder
+from pedcc.schemas.tasks import Progress
+from pedcc.services.backend import encoders_for, scratch_folder
+from pedcc.services.trainer_protocol import JOB, REPLY, START, Outcome, Working
+from pedcc.settings import Settings
+from pedcc.storage.opening import open_store
+
+log = logging.getLogger("pedcc.trainer")
+
+_REPORT_EVERY = 0.1
+
+
+class _Replies:
+    def __init__(self, pipe: IO[bytes]) -> None:
+        self._pipe = pipe
+        self._last = 0.0
+
+    def send(self, reply: Working | Outcome) -> None:
+        self._pipe.write(REPLY.dump_json(reply) + b"\n")
+        self._pipe.flush()
+
+    def report(self, stage: str, done: int, total: int) -> None:
+        if done == total or time.monotonic() > self._last + _REPORT_EVERY:
+            self._last = time.monotonic()
+            self.send(Working(Progress(stage=stage, done=done, total=total)))
+
+
+def main() -> None:
+    replies = _Replies(os.fdopen(os.dup(1), "wb"))
+    os.dup2(2, 1)  # whatever a library prints goes to the log, not into the protocol
+    _give_way()
+    inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(inbox,), daemon=True).start()
+
+    start = START.validate_json(inbox.get())
+    settings = Settings(**start.settings)
+    logs.configure_logging(settings.log_format)
+    from pedcc.services.learning import Learner  # torch's threads must inherit the lowered priority
+
+    store = open_store(settings.store_url, start.installation, scratch_folder(settings))
+    learner = Learner(store, encoders_for(settings), Decoder(settings.max_image_pixels))
+    try:
+        learner.warm_up()
+    except PedccError as error:
+        log.error("%s", error)  # each task that needs this encoder fails with the same message
+    while True:
+        lease = JOB.validate_json(inbox.get())
+        logs.task_id.set(lease.task_id)
+        try:
+            outcome = learner.learn(lease, replies.report)
+        except PedccError as error:
+            outcome = Outcome(error=str(error), passing=isinstance(error, Unavailable))
+        except Exception as error:
+            log.exception("The trainer failed.")
+            cause = "ran out of memory" if isinstance(error, MemoryError) else f"failed: {error!r}"
+            outcome = Outcome(error=f"The trainer {cause}.", passing=True, spoilt=True)
+        replies.send(outcome)
+
+
+def _give_way() -> None:
+    """Predictions come first for the CPU, and the trainer goes first when memory runs out."""
+    os.nice(10)
+    with suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("500")
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.SIG_IGN)  # these reach a whole process group; the parent decides
+
+
+def _listen(inbox: queue.SimpleQueue[bytes]) -> None:
+    """The pipe closes when the parent ends, however it ends."""
+    for line in os.fdopen(os.dup(0), "rb"):
+        inbox.put(line)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The Celery worker. It only wakes runners; `pedcc.services` does the work."""
