@@ -1,14 +1,16 @@
 """An expert, and the safetensors file that stores it."""
 
 import json
-from dataclasses import dataclass, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 import safetensors.numpy
 
 from pedcc.errors import Damaged
 from pedcc.ml.arrays import Floats
-from pedcc.ml.head import Head
+from pedcc.ml.networks import Network, Remembered, load_network
+from pedcc.ml.photos import Photos
 from pedcc.ml.statistics import Statistics
 
 FORMAT = 1
@@ -16,21 +18,51 @@ FORMAT = 1
 
 @dataclass(frozen=True)
 class Expert:
-    """All that one task leaves behind. Output k of the head is class k of the statistics."""
+    """All that one task leaves behind."""
 
-    head: Head
+    network: Network | None  # None if the task held only corrections
+    outputs: tuple[str | None, ...]  # the class of each centre; None once that class is deleted
     statistics: Statistics
+    probes: Photos  # a sample of the training images, to calibrate confidence and `unknown`
+    corrections: Photos
+
+    @property
+    def architecture(self) -> str:
+        return (self.network or Remembered).architecture
+
+    def relabelled(self, names: Mapping[str, str]) -> "Expert":
+        """Under its classes' present names. One that `names` lacks is dropped, but for its scatter."""
+        sums = self.statistics
+        kept = [row for row, label in enumerate(sums.labels) if label in names]
+        labels = tuple(names[sums.labels[row]] for row in kept)
+        return Expert(
+            self.network,
+            tuple(label and names.get(label) for label in self.outputs),
+            replace(sums, labels=labels, counts=sums.counts[kept], means=sums.means[kept]),
+            self.probes.relabelled(names),
+            self.corrections.relabelled(names),
+        )
 
     def to_bytes(self) -> bytes:
-        description = {"format": FORMAT, "architecture": "head", "labels": self.statistics.labels}
-        tensors = {f"head.{field.name}": getattr(self.head, field.name) for field in fields(Head)}
+        description = {
+            "format": FORMAT,
+            "architecture": self.architecture,
+            "labels": self.statistics.labels,
+            "degrees": self.statistics.degrees,
+            "outputs": self.outputs,
+            "probes": self.probes.labels,
+            "corrections": self.corrections.labels,
+        }
+        tensors = {f"network/{name}": value for name, value in self.network.tensors().items()} if self.network else {}
         tensors |= {
             "description": np.frombuffer(json.dumps(description).encode(), dtype=np.uint8),
             "counts": self.statistics.counts,
             "means": self.statistics.means.astype(np.float32),
             "scatter_factor": _factor(self.statistics.scatter).astype(np.float32),
+            "probes": self.probes.features,
+            "corrections": self.corrections.features,
         }
-        return safetensors.numpy.save({name: np.ascontiguousarray(t) for name, t in tensors.items()})
+        return safetensors.numpy.save({name: np.asarray(value, order="C") for name, value in tensors.items()})
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Expert":
@@ -38,15 +70,21 @@ class Expert:
         description = json.loads(tensors["description"].tobytes())
         if description["format"] != FORMAT:
             raise Damaged(f"The expert has format {description['format']}, which needs a newer pedcc.")
+        weights = {name.removeprefix("network/"): value for name, value in tensors.items() if "/" in name}
         factor = tensors["scatter_factor"].astype(np.float64)
+        sums = tensors["counts"], tensors["means"], factor.T @ factor, description["degrees"]
         return cls(
-            Head(**{field.name: tensors[f"head.{field.name}"] for field in fields(Head)}),
-            Statistics(tuple(description["labels"]), tensors["counts"], tensors["means"], factor.T @ factor),
+            load_network(description["architecture"], weights) if weights else None,
+            tuple(description["outputs"]),
+            Statistics(tuple(description["labels"]), *sums),
+            *(Photos(tuple(description[kind]), tensors[kind]) for kind in ("probes", "corrections")),
         )
 
 
 def _factor(scatter: Floats) -> Floats:
     """F [rank, D] with FᵀF = scatter. A task of n images has rank under n, so small tasks stay small."""
+    if not scatter.any():
+        return scatter[:0]
     values, vectors = np.linalg.eigh(scatter)
     kept = values > 1e-12 * max(values[-1], 1)
     factor: Floats = (vectors[:, kept] * np.sqrt(values[kept])).T

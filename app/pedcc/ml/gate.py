@@ -1,9 +1,12 @@
 """The gate: one posterior over all classes, which makes independent experts comparable."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from pedcc.ml.arrays import Floats, Integers
-from pedcc.ml.statistics import Statistics
+from pedcc.ml.photos import Photos
+from pedcc.ml.statistics import Statistics, positions
 
 SHRINKAGE = 0.1
 # With one image a class, or identical ones, there is no scatter. This floor, far under the
@@ -14,28 +17,90 @@ LEAST_VARIANCE = 1e-5
 SMALL_CLASS_ALLOWANCE = 0.5
 
 
+class Reading(NamedTuple):
+    """Both are [K] for one image, or [N, K] for several."""
+
+    distances: Floats  # squared Mahalanobis, over 1 + 0.5/n; the posterior is softmax(−½ distances)
+    resemblances: Floats  # cosines to the class means, whitened
+
+
 class Gate:
-    """Gaussian classes with one shared covariance."""
+    """Gaussian classes with one shared covariance. A corrected photo is a further centre of its class."""
 
-    def __init__(self, statistics: Statistics) -> None:
-        counts, means = statistics.counts, statistics.means
-        dimension = means.shape[1]
-        covariance = statistics.scatter / max(int(counts.sum()) - len(counts), 1)
-        variance = max(float(np.trace(covariance)) / dimension, LEAST_VARIANCE)
-        shrunk = (1 - SHRINKAGE) * covariance + SHRINKAGE * variance * np.eye(dimension)
-        whitening = np.linalg.inv(np.linalg.cholesky(shrunk)).T
-        # Measuring from the middle of the classes keeps the float32 differences below accurate.
-        self._origin = means.mean(axis=0).astype(np.float32)
-        self._whitening = np.ascontiguousarray(whitening, dtype=np.float32)
-        self._means = (means - self._origin).astype(np.float32) @ self._whitening
-        self._squared_lengths = np.square(self._means, dtype=np.float64).sum(axis=1)
-        self._spread = 1 + SMALL_CLASS_ALLOWANCE / counts
+    def __init__(self, statistics: Statistics, corrections: Photos | None = None) -> None:
+        self._counts, means = statistics.counts, statistics.means
+        self._degrees = max(statistics.degrees, 1)
+        covariance = statistics.scatter / self._degrees
+        variance = max(float(np.trace(covariance)) / len(covariance), LEAST_VARIANCE)
+        shrunk = (1 - SHRINKAGE) * covariance + SHRINKAGE * variance * np.eye(len(covariance))
+        self._whitening = np.ascontiguousarray(np.linalg.inv(np.linalg.cholesky(shrunk)).T, dtype=np.float32)
+        # The origin changes no distance. Halfway to the classes' middle, angles best tell strangers apart.
+        self._origin = (means.mean(axis=0) / 2).astype(np.float32)
+        self._corrected = positions(corrections.labels if corrections else (), statistics.labels)
+        self._centres = self._whitened(np.concatenate([means, corrections.features]) if corrections else means)
+        self._squared_lengths = np.square(self._centres, dtype=np.float64).sum(axis=1)
+        self._spread = 1 + SMALL_CLASS_ALLOWANCE / self._counts
 
-    def log_posterior(self, features: Floats, among: Integers | slice = slice(None)) -> Floats:
-        """log p(k) for one image's features [D], over the classes that `among` selects."""
-        point = (features - self._origin) @ self._whitening
-        distances = self._squared_lengths - 2 * (self._means @ point) + float(point @ point)
-        logits: Floats = (-0.5 * distances / self._spread)[among]
-        logits -= logits.max()
-        logits -= np.log(np.exp(logits).sum())
-        return logits
+    def read(self, features: Floats) -> Reading:
+        """For one image's features [D]."""
+        point = self._whitened(features)
+        distances, resemblances = _compare(float(point @ point), self._centres @ point, self._squared_lengths)
+        classes = len(self._counts)
+        np.minimum.at(distances, self._corrected, distances[classes:].copy())
+        np.maximum.at(resemblances, self._corrected, resemblances[classes:].copy())
+        return Reading(distances[:classes] / self._spread, resemblances[:classes])
+
+    def read_without(self, features: Floats, targets: Integers) -> Reading:
+        """For training images [N, D], each as if it had never been seen. Their classes need two images.
+
+        Taking one image out lowers the covariance by rank one, so Sherman–Morrison gives the new
+        inverse: whitened, a·b becomes a·b + gain (a·r)(b·r), with r the image's residual.
+        """
+        classes, own = len(self._counts), (np.arange(len(targets)), targets)
+        means, counts = self._centres[:classes], self._counts[targets]
+        points = self._whitened(features)
+        residuals = points - means[targets]
+        products, along = (points @ means.T).astype(np.float64), (residuals @ means.T).astype(np.float64)
+        lengths = np.tile(self._squared_lengths[:classes], (len(targets), 1))
+        moved = means[targets] - residuals / (counts - 1)[:, None]
+        products[own], along[own], lengths[own] = (_dots(moved, other) for other in (points, residuals, moved))
+
+        share = (1 - SHRINKAGE) * counts / (counts - 1) / self._degrees
+        gain = (share / np.maximum(1 - share * _dots(residuals, residuals), 1e-6))[:, None]
+        point_along = _dots(points, residuals)[:, None]
+        distances, resemblances = _compare(
+            _dots(points, points)[:, None] + gain * point_along**2,
+            products + gain * point_along * along,
+            lengths + gain * along**2,
+        )
+        spread = np.tile(self._spread, (len(targets), 1))
+        spread[own] = 1 + SMALL_CLASS_ALLOWANCE / (counts - 1)
+        return Reading(distances / spread, resemblances)
+
+    def separations(self, classes: Integers) -> Floats:
+        """The Mahalanobis distance from each of these classes' means to every class mean, [N, K]."""
+        means, lengths = self._centres[: len(self._counts)], self._squared_lengths[: len(self._counts)]
+        separations: Floats = np.sqrt(_compare(lengths[classes, None], means[classes] @ means.T, lengths)[0])
+        return separations
+
+    def _whitened(self, features: Floats) -> Floats:
+        whitened: Floats = (features.astype(np.float32) - self._origin) @ self._whitening
+        return whitened
+
+
+def log_softmax(logits: Floats) -> Floats:
+    """Along the last axis."""
+    shifted: Floats = logits - logits.max(axis=-1, keepdims=True)
+    shifted -= np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
+    return shifted
+
+
+def _compare(point_lengths: Floats | float, products: Floats, centre_lengths: Floats) -> tuple[Floats, Floats]:
+    """Squared distances and cosines, from squared lengths and dot products."""
+    distances = np.maximum(point_lengths + centre_lengths - 2 * products, 0)
+    return distances, products / np.sqrt(np.maximum(point_lengths * centre_lengths, 1e-24))
+
+
+def _dots(these: Floats, those: Floats) -> Floats:
+    dots: Floats = np.einsum("nd,nd->n", these, those, dtype=np.float64)
+    return dots

@@ -1,25 +1,30 @@
 """The `head` network, as it predicts: two layers on the encoder's features."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
-from pedcc.ml.arrays import Floats, unit
+from pedcc.ml.arrays import Floats, Pixels, unit
 
 
 @dataclass(frozen=True)
 class Head:
+    architecture: ClassVar[str] = "head"
+    size: ClassVar[None] = None
+
     hidden_weight: Floats  # [D, H], with the standardisation of the features folded in
     hidden_bias: Floats  # [H]
     latent_weight: Floats  # [H, d]
     latent_bias: Floats  # [d]
     centres: Floats  # [K, d]
 
-    def cosines(self, features: Floats) -> Floats:
-        """Map features [..., D] to the cosine to each centre, [..., K]."""
-        latents = _gelu(features @ self.hidden_weight + self.hidden_bias) @ self.latent_weight
-        # Rounding must not lift a cosine above 1: the fan-out skips experts on that bound.
-        return np.clip(unit(latents + self.latent_bias) @ self.centres.T, -1, 1)
+    def latents(self, inputs: Floats | Pixels) -> Floats:
+        """Map features [N, D] to unit vectors [N, d]."""
+        return unit(_gelu(inputs @ self.hidden_weight + self.hidden_bias) @ self.latent_weight + self.latent_bias)
+
+    def tensors(self) -> dict[str, Floats]:
+        return dict(vars(self))
 
 
 def _gelu(x: Floats) -> Floats:

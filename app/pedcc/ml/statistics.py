@@ -16,6 +16,7 @@ class Statistics:
     counts: Integers  # [K]
     means: Floats  # [K, D]
     scatter: Floats  # [D, D], of every image about the mean of its class
+    degrees: int  # of freedom in the scatter: images less classes
 
 
 def measure(features: Floats, labels: Sequence[str]) -> Statistics:
@@ -32,13 +33,13 @@ def measure(features: Floats, labels: Sequence[str]) -> Statistics:
     for block in blocks:
         deviations = features[block] - means[targets[block]]
         scatter += deviations.T @ deviations
-    return Statistics(classes, counts, means, scatter)
+    return Statistics(classes, counts, means, scatter, len(features) - len(classes))
 
 
 def pool(parts: Iterable[Statistics]) -> Statistics:
     """Join at least one set of statistics. A label that occurs several times becomes one class."""
     classes: dict[str, tuple[int, Floats]] = {}
-    scatter = np.zeros(())
+    scatter, degrees = np.zeros(()), 0
     for part in parts:
         gaps = []
         for label, count, mean in zip(part.labels, part.counts.tolist(), part.means, strict=True):
@@ -50,7 +51,7 @@ def pool(parts: Iterable[Statistics]) -> Statistics:
                 classes[label] = total, old_mean + gap * count / total
             else:
                 classes[label] = count, mean
-        scatter = scatter + part.scatter
+        scatter, degrees = scatter + part.scatter, degrees + part.degrees + len(gaps)
         if gaps:
             between = np.array(gaps)
             scatter += between.T @ between
@@ -60,6 +61,7 @@ def pool(parts: Iterable[Statistics]) -> Statistics:
         np.array([classes[label][0] for label in labels]),
         np.array([classes[label][1] for label in labels], dtype=np.float64),
         scatter,
+        degrees,
     )
 
 

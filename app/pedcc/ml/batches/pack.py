@@ -32,6 +32,10 @@ class Manifest:
     skipped: list[Skip] = field(default_factory=list)
     offered: set[str] = field(default_factory=set)  # every label sent, with usable images or not
 
+    def to_score(self) -> list[Sample]:
+        """For an evaluation: everything, or of a batch with split folders only what is held out."""
+        return [sample for sample in self.samples if sample.split != "train"] or self.samples
+
 
 def write_manifest(pack: IO[bytes], manifest: Manifest) -> None:
     start = pack.tell()

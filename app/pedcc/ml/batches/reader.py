@@ -84,12 +84,6 @@ class BatchReader:
     def finish(self) -> Manifest:
         if not self._allowance.files:
             raise Invalid("The upload holds no files, apart from any hidden or system ones.")
-        splits = {sample.split for copies in self._copies.values() for sample in copies}
-        if splits and "train" not in splits:
-            raise Invalid(
-                f"Every image lies in a {' or '.join(sorted(splits))} folder, and those are only scored. "
-                "Add a train folder, or rename the folder to learn from it."
-            )
         for copies in self._copies.values():
             self._keep_one(copies)
         write_manifest(self._pack, self._manifest)

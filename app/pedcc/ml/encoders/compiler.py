@@ -17,7 +17,7 @@ from pedcc.ml.encoders.network import EncoderNetwork
 from pedcc.ml.encoders.openvino_engine import FLOAT_MODEL, INT8_MODEL, REFERENCE, import_openvino
 from pedcc.ml.encoders.pictures import generated_pictures
 from pedcc.ml.encoders.rotation import rotate
-from pedcc.ml.encoders.spec import EncoderSpec
+from pedcc.ml.encoders.spec import EncoderSpec, spec_from_json
 
 CALIBRATION_PICTURES = 48
 CHECK_PICTURES = 12
@@ -61,6 +61,8 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")  # the tracer's, about branches on the fixed input size
     logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)
     try:
-        compile_encoder(EncoderSpec.from_json(json.loads(sys.argv[1])), Path(sys.argv[2]), Path(sys.argv[3]))
+        spec = spec_from_json(json.loads(sys.argv[1]))
+        assert spec
+        compile_encoder(spec, Path(sys.argv[2]), Path(sys.argv[3]))
     except PedccError as error:
         sys.exit(str(error))

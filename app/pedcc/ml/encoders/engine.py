@@ -1,6 +1,9 @@
 """What the rest of the product asks of an encoder, whatever runs it."""
 
+import os
 from typing import Protocol
+
+import numpy as np
 
 from pedcc.ml.arrays import Floats, Pixels
 
@@ -14,3 +17,15 @@ class Engine(Protocol):
     def embed(self, pixels: Pixels) -> Floats:
         """Map one image [size, size, 3] to its features [dimension]. Safe to call from many threads."""
         ...
+
+
+class NoEngine:
+    """For a collection with no encoder: its images have no features."""
+
+    description = "no encoder"
+    size = 28  # what most own networks take, so that the decoding is not wasted
+    dimension = 0
+    concurrency = os.cpu_count() or 1
+
+    def embed(self, pixels: Pixels) -> Floats:
+        return np.empty(0, dtype=np.float32)

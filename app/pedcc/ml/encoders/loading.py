@@ -14,9 +14,9 @@ from pathlib import Path
 from filelock import FileLock
 
 from pedcc.errors import Misconfigured
-from pedcc.ml.encoders.engine import Engine
+from pedcc.ml.encoders.engine import Engine, NoEngine
 from pedcc.ml.encoders.openvino_engine import checked_engine
-from pedcc.ml.encoders.spec import BALANCED, EncoderSpec
+from pedcc.ml.encoders.spec import ENCODERS, EncoderSpec, spec_to_json
 from pedcc.ml.encoders.weights import describe_folder, locate_weights
 
 log = logging.getLogger(__name__)
@@ -25,9 +25,11 @@ RECIPE = 1  # raise it when the compiler's output changes, so that caches are re
 
 
 class Encoders:
-    def __init__(self, cache: Path, *, folder: Path | None = None, device: str = "auto") -> None:
-        """`folder` holds a local encoder, which then is the default. `device` is auto, cpu or cuda."""
-        self.default = describe_folder(folder) if folder else BALANCED
+    def __init__(
+        self, cache: Path, default: str | None = None, *, folder: Path | None = None, device: str = "auto"
+    ) -> None:
+        """`folder` holds a local encoder, the default unless one is named. `device` is auto, cpu or cuda."""
+        self.default = describe_folder(folder) if folder and not default else ENCODERS[default or "balanced"]
         self.device = "cuda" if device != "cpu" and cuda_devices() else "cpu"
         if device == "cuda" and self.device != "cuda":
             raise Misconfigured("The device is set to cuda, but PyTorch finds no usable GPU.")
@@ -38,12 +40,14 @@ class Encoders:
 
     def prepare(self) -> None:
         """Download and compile the default encoder, without loading it."""
-        if self.device == "cpu":
+        if self.default and self.device == "cpu":
             self._compiled(self.default)
-        else:
+        elif self.default:
             locate_weights(self.default, self._folder)
 
-    def engine(self, spec: EncoderSpec) -> Engine:
+    def engine(self, spec: EncoderSpec | None) -> Engine:
+        if spec is None:
+            return NoEngine()
         if spec not in self._engines:
             with self._lock:
                 if spec not in self._engines:
@@ -73,7 +77,7 @@ class Encoders:
         partial = Path(f"{folder}.partial")
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir()
-        arguments = [json.dumps(spec.to_json()), str(weights), str(partial)]
+        arguments = [json.dumps(spec_to_json(spec)), str(weights), str(partial)]
         # Its progress bars go to standard error, with the log.
         run = subprocess.run([sys.executable, "-P", "-m", "pedcc.ml.encoders.compiler", *arguments], stdout=2)
         if run.returncode:

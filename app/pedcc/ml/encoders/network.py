@@ -5,7 +5,7 @@ from pathlib import Path
 import safetensors.torch
 import timm
 import torch
-from timm.models.vision_transformer import VisionTransformer
+from timm.models.vision_transformer import VisionTransformer, checkpoint_filter_fn
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -19,11 +19,13 @@ class EncoderNetwork(nn.Module):
 
     def __init__(self, spec: EncoderSpec, weights: Path) -> None:
         super().__init__()
-        model = timm.create_model(spec.architecture, num_classes=0) if timm.is_model(spec.architecture) else None
+        is_transformer = timm.is_model(spec.architecture) and spec.architecture.startswith(("vit_", "deit"))
+        model = timm.create_model(spec.architecture, num_classes=0, img_size=spec.size) if is_transformer else None
         if not isinstance(model, VisionTransformer) or not model.has_class_token:
             raise Misconfigured(f"{spec.architecture!r} is not a timm vision transformer with a class token.")
         try:
-            state = safetensors.torch.load_file(weights)
+            # The filter resamples the position embedding when the input is not of the size it was trained on.
+            state = checkpoint_filter_fn(safetensors.torch.load_file(weights), model)
             model.load_state_dict({name: value for name, value in state.items() if not name.startswith("head.")})
         except (RuntimeError, safetensors.SafetensorError) as error:
             raise Misconfigured(f"{weights} does not hold a {spec.architecture}: {error}") from error

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 
@@ -22,13 +22,17 @@ class EncoderSpec:
         identity = [self.architecture, self.weights_sha256, self.size, self.mean, self.std]
         return hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16]
 
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
 
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "EncoderSpec":
-        values: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in stored.items()}
-        return cls(**values)
+def spec_to_json(spec: EncoderSpec | None) -> dict[str, Any] | None:
+    """None stands for no encoder, here and wherever a spec is passed."""
+    return asdict(spec) if spec else None
+
+
+def spec_from_json(stored: dict[str, Any] | None) -> EncoderSpec | None:
+    if stored is None:
+        return None
+    values: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in stored.items()}
+    return EncoderSpec(**values)
 
 
 BALANCED = EncoderSpec(
@@ -40,3 +44,19 @@ BALANCED = EncoderSpec(
     name="timm/vit_small_patch16_224.augreg_in21k",
     revision="e92009a28e352478c6e975418e05faa03b337559",
 )
+ENCODERS = {
+    "fast": replace(BALANCED, size=160),
+    "balanced": BALANCED,
+    "accurate": replace(
+        BALANCED,
+        architecture="vit_base_patch16_224",
+        weights_sha256="2d31bb5597c720912f8ea5e4f1de73909a6911798d78ae5d1b9d63a955fed049",
+        name="timm/vit_base_patch16_224.augreg_in21k",
+        revision="bb70896cd6bffdd579c3d4f7284f39d0c4ab46c3",
+    ),
+    "none": None,
+}
+
+
+def short_name(spec: EncoderSpec | None) -> str:
+    return next((name for name, known in ENCODERS.items() if known == spec), "local")

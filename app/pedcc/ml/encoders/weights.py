@@ -7,7 +7,7 @@ import os
 from pathlib import Path
 
 from pedcc.errors import Misconfigured
-from pedcc.ml.encoders.spec import BALANCED, EncoderSpec
+from pedcc.ml.encoders.spec import ENCODERS, EncoderSpec
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ def describe_folder(folder: Path) -> EncoderSpec:
         raise Misconfigured(
             f"{folder} must hold a timm vision transformer's config.json and {WEIGHTS}: {error!r}"
         ) from error
-    return BALANCED if spec == BALANCED else spec
+    return next((known for known in ENCODERS.values() if known and known == spec), spec)
 
 
 def locate_weights(spec: EncoderSpec, folder: Path | None) -> Path:

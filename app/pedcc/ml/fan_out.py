@@ -1,0 +1,111 @@
+"""Fan an image out over an ensemble: score(k) = cosine(k) + w · log p(k), and the best score wins."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from pedcc.ml.arrays import Floats, Integers, Pixels
+from pedcc.ml.ensemble import Ensemble
+from pedcc.ml.gate import Reading, log_softmax
+from pedcc.ml.networks import cosines
+
+PixelSource = Callable[[int], Pixels]  # the image at a given size
+
+
+@dataclass(frozen=True)
+class Match:
+    label: str
+    confidence: float | None  # None without an encoder, as are the two below
+    cosine: float
+    score: float
+    expert_id: str
+
+
+@dataclass(frozen=True)
+class Answer:
+    top: list[Match]
+    familiarity: float | None
+    unknown: bool | None
+
+
+class FanOut:
+    """One way of asking an ensemble, for any number of images and threads."""
+
+    def __init__(
+        self,
+        ensemble: Ensemble,
+        *,
+        top_k: int = 1,
+        gated: bool = True,
+        classes: Collection[str] = (),
+        unknown_rate: float | None = None,
+    ) -> None:
+        """`gated=False` is the first paper's Algorithm 2, and `classes` its Algorithm 1."""
+        self._ensemble = ensemble
+        self._allowed = ensemble.subset(classes) if classes else np.arange(len(ensemble.labels))
+        self._top_k = min(top_k, len(self._allowed))
+        self._weight = ensemble.weight if gated else 0
+        self._threshold = ensemble.trust.threshold(unknown_rate) if ensemble.trust else None
+
+    def answer(self, features: Floats, pixels: PixelSource | None = None) -> Answer:
+        """`features` [D] are the encoder's. `pixels` is asked only if an expert with its own network has to run."""
+        ensemble = self._ensemble
+        reading = ensemble.gate.read(features) if ensemble.gate else None
+        gating = np.full(len(ensemble.labels) + 1, -np.inf)  # the last is for outputs with no class
+        gating[self._allowed] = self._weight * log_softmax(-0.5 * reading.distances[self._allowed]) if reading else 0
+
+        best, members, decisive = self._run(gating, features, pixels)
+        scores = best + gating[:-1]
+        leading = np.flatnonzero(scores >= np.partition(scores, -self._top_k)[-self._top_k])
+        top = leading[np.argsort(-scores[leading], kind="stable")[: self._top_k]]  # ties go by label
+        confidences = self._confidences(reading, decisive, best[top[0]]) if reading else None
+        matches = [
+            Match(
+                ensemble.labels[k],
+                None if confidences is None else float(confidences[k]),
+                float(best[k]),
+                float(scores[k]),
+                ensemble.members[members[k]].expert_id,
+            )
+            for k in top
+        ]
+        if reading is None or self._threshold is None:
+            return Answer(matches, None, None)
+        familiarity = min(float(reading.resemblances.max()), 1)
+        return Answer(matches, familiarity, familiarity < self._threshold)
+
+    def _run(self, gating: Floats, features: Floats, pixels: PixelSource | None) -> tuple[Floats, Integers, Floats]:
+        """Each class's best cosine, the member that gave it, and the cosines as they stood when the winner was sure.
+
+        A cosine is at most 1, so an expert that would miss the top k even with that is skipped,
+        and the top k are the same as if every expert had run. Classes not reached stay at −∞.
+        """
+        ensemble = self._ensemble
+        bounds = 1 + np.maximum.reduceat(gating[ensemble.output_classes], ensemble.starts[:-1])
+        best, members = np.full(len(gating), -np.inf), np.zeros(len(gating), dtype=np.int64)
+        decisive, first, last = None, -np.inf, -np.inf
+        for index in np.argsort(-bounds, kind="stable"):
+            if bounds[index] < last or bounds[index] == -np.inf:
+                break
+            if decisive is None and bounds[index] < first:
+                decisive = best.copy()
+            network = ensemble.members[index].network
+            found = cosines(network, (pixels(network.size) if network.size and pixels else features)[None])[0]
+            classes = ensemble.output_classes[ensemble.starts[index] : ensemble.starts[index + 1]]
+            members[classes[found > best[classes]]] = index
+            np.maximum.at(best, classes, found)
+            scores = best + gating
+            first, last = scores.max(), np.partition(scores, -self._top_k)[-self._top_k]
+        return best[:-1], members, (best if decisive is None else decisive)[:-1]
+
+    def _confidences(self, reading: Reading, known_cosines: Floats, winning_cosine: float) -> Floats:
+        """The score is a distance in disguise, with 2/w for each unit of cosine. Calibrate that distance."""
+        ensemble, allowed = self._ensemble, self._allowed
+        assert ensemble.trust
+        cosine = np.where(known_cosines[allowed] > -np.inf, known_cosines[allowed], winning_cosine)
+        confidences = np.zeros(len(ensemble.labels))
+        confidences[allowed] = ensemble.trust.confidences(
+            reading.distances[allowed] + 2 * (1 - cosine) / ensemble.weight
+        )
+        return confidences

@@ -1,0 +1,55 @@
+"""What the fan-out asks of an expert's network, whatever its architecture."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar, Protocol
+
+import numpy as np
+
+from pedcc.ml.arrays import Floats, Pixels, unit
+from pedcc.ml.head import Head
+
+
+class Network(Protocol):
+    @property
+    def architecture(self) -> str: ...
+
+    @property
+    def size(self) -> int | None:
+        """The side of the pixels that it takes, or None if it takes the encoder's features."""
+
+    @property
+    def centres(self) -> Floats: ...
+
+    def latents(self, inputs: Floats | Pixels) -> Floats: ...
+
+    def tensors(self) -> dict[str, Floats]: ...
+
+
+@dataclass(frozen=True)
+class Remembered:
+    """No training at all: each centre is a photo's features."""
+
+    architecture: ClassVar[str] = "correction"
+    size: ClassVar[None] = None
+
+    centres: Floats
+
+    def latents(self, inputs: Floats | Pixels) -> Floats:
+        return unit(inputs.astype(np.float32))
+
+    def tensors(self) -> dict[str, Floats]:
+        return {"centres": self.centres}
+
+
+def load_network(architecture: str, tensors: Mapping[str, Floats]) -> Network:
+    if architecture == Head.architecture:
+        return Head(**tensors)
+    from pedcc.ml.pixel_network import PixelNetwork  # only such experts bring torch into a gateway
+
+    return PixelNetwork(architecture, tensors)
+
+
+def cosines(network: Network, inputs: Floats | Pixels) -> Floats:
+    """[N, K]. Rounding must not lift one above 1: the fan-out skips experts on that bound."""
+    return np.clip(network.latents(inputs) @ network.centres.T, -1, 1)

@@ -1,0 +1,47 @@
+"""The features of single images that an expert keeps beside its sums."""
+
+import zlib
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from pedcc.ml.arrays import Floats
+
+SAMPLE = 2000
+
+
+@dataclass(frozen=True)
+class Photos:
+    labels: tuple[str, ...]
+    features: Floats  # [N, D]
+
+    @staticmethod
+    def joined(parts: Iterable["Photos"]) -> "Photos":
+        listed = list(parts)
+        return Photos(
+            tuple(label for part in listed for label in part.labels), np.concatenate([p.features for p in listed])
+        )
+
+    def where(self, wanted: Callable[[str], bool]) -> "Photos":
+        return self._rows([row for row, label in enumerate(self.labels) if wanted(label)])
+
+    def relabelled(self, names: Mapping[str, str]) -> "Photos":
+        kept = self.where(names.__contains__)
+        return Photos(tuple(names[label] for label in kept.labels), kept.features)
+
+    def sample(self) -> "Photos":
+        """Those with the lowest hashes, in that order.
+
+        A sample of samples is then the sample of all the images, however they were split into tasks.
+        """
+        halved = Photos(self.labels, self.features.astype(np.float16))
+        keys = [(zlib.crc32(row.tobytes()), label) for row, label in zip(halved.features, self.labels, strict=True)]
+        return halved._rows(sorted(range(len(keys)), key=keys.__getitem__)[: SAMPLE if self.features.size else 0])
+
+    def latest(self) -> "Photos":
+        """Of identical photos, only the last."""
+        return self._rows(list({row.tobytes(): position for position, row in enumerate(self.features)}.values()))
+
+    def _rows(self, rows: list[int]) -> "Photos":
+        return Photos(tuple(self.labels[row] for row in rows), self.features[rows])

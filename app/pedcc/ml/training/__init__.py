@@ -1,0 +1,1 @@
+"""How experts are trained. Everything here but `recipes` needs torch."""

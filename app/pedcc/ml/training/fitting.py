@@ -1,0 +1,103 @@
+"""The one training loop, for heads, whole networks and each phase of refinement."""
+
+import time
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from pedcc.errors import Invalid
+from pedcc.ml.training.augmentation import augmented
+from pedcc.ml.training.checkpoints import Checkpoints, freeze, thaw
+from pedcc.ml.training.classifiers import Classifier
+from pedcc.ml.training.recipes import Recipe, Schedule
+
+
+class Examples(NamedTuple):
+    inputs: Tensor  # features [N, D], or uint8 pixels [N, 3, H, W]
+    targets: Tensor  # [N]
+
+    def where(self, chosen: Tensor) -> "Examples":
+        return Examples(self.inputs[chosen], self.targets[chosen])
+
+
+class Step(NamedTuple):
+    phase: str
+    done: int
+    total: int
+    epoch: int
+    loss: Tensor  # reading it waits for the GPU, so read it only when it is needed
+    seconds_left: float
+
+
+@dataclass(frozen=True)
+class Fitter:
+    recipe: Recipe
+    on_step: Callable[[Step], None] = lambda step: None
+    checkpoints: Checkpoints | None = None
+
+    def fit(self, classifier: Classifier, examples: Examples, schedule: Schedule, phase: str = "training") -> None:
+        """Each step's randomness follows from the seed, so a resumed training is the same as an unbroken one."""
+        inputs, targets = examples
+        per_epoch, steps = schedule.steps_per_epoch(len(inputs)), schedule.steps(len(inputs))
+        optimiser = _optimiser(classifier, schedule)
+        saved = self.checkpoints.load(phase) if self.checkpoints else None
+        first = thaw(classifier, optimiser, saved) if saved else 0
+        seed = zlib.crc32(f"{self.recipe.seed} {phase}".encode())
+        half = torch.autocast(
+            inputs.device.type, torch.bfloat16, enabled=inputs.dim() == 4 and _has_bf16(inputs.device)
+        )
+        started = last_save = time.monotonic()
+        classifier.train()
+        for step in range(first, steps):
+            epoch, position = divmod(step, per_epoch)
+            if step == first or position == 0:
+                order = torch.randperm(len(inputs), generator=torch.Generator().manual_seed(seed + epoch))
+                batches = order.to(inputs.device).tensor_split(per_epoch)
+            seed_random(seed + steps + step, inputs.device)
+            batch = inputs[batches[position]].float()
+            if batch.dim() == 4:
+                batch = augmented(batch, jitter=self.recipe.jitter, mirror=self.recipe.mirror)
+            with half:
+                features = classifier(batch)
+            loss = classifier.loss(features.float(), targets[batches[position]])
+            optimiser.param_groups[0]["lr"] = schedule.rate_at(step, steps)
+            optimiser.zero_grad()
+            torch.autograd.backward(loss)
+            optimiser.step()
+
+            done, now = step + 1, time.monotonic()
+            if (position == 0 or done == steps) and not loss.isfinite():
+                raise Invalid(f"Training diverged: the loss became NaN in epoch {epoch + 1}.")
+            self.on_step(
+                Step(phase, done, steps, epoch + 1, loss.detach(), (now - started) / (done - first) * (steps - done))
+            )
+            # A phase that was long enough to be saved is saved at its end too, so that it is never repeated.
+            if self.checkpoints and (
+                now - last_save > self.checkpoints.seconds or (done == steps and last_save > started)
+            ):
+                self.checkpoints.save(phase, freeze(classifier, optimiser, done))
+                last_save = time.monotonic()
+
+
+def seed_random(seed: int, device: torch.device) -> None:
+    torch.default_generator.manual_seed(seed)
+    if device.type == "cuda":
+        torch.cuda.manual_seed(seed)
+
+
+def _optimiser(classifier: Classifier, schedule: Schedule) -> torch.optim.Optimizer:
+    if schedule.optimiser == "sgd":
+        return torch.optim.SGD(classifier.parameters(), momentum=0.9, weight_decay=schedule.weight_decay)
+    return torch.optim.AdamW(classifier.parameters(), weight_decay=schedule.weight_decay, fused=True)
+
+
+def _has_bf16(device: torch.device) -> bool:
+    """In hardware. Emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    capabilities = torch.cpu.get_capabilities()
+    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))

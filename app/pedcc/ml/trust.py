@@ -1,0 +1,51 @@
+"""Confidence and `unknown`, calibrated by leave-one-out on a sample of the collection's own images."""
+
+import numpy as np
+
+from pedcc.ml.arrays import Floats, Integers
+from pedcc.ml.gate import Gate, log_softmax
+from pedcc.ml.photos import Photos
+from pedcc.ml.statistics import Statistics, positions
+
+_SHARPNESSES = np.geomspace(4, 128, 21)  # β is the best of these
+_RIVALS = 32  # nearest classes that take part in the fit
+_MOST_READINGS = 2_000_000  # images × classes; it bounds the work for each new version
+
+# The share of taught images to flag is a third of the share answered wrongly, within these bounds.
+# Photos that are almost never confused tend to be near copies, and later ones will stray further.
+_FLAGGED = (0.01, 0.05)
+
+
+class Trust:
+    def __init__(self, gate: Gate, statistics: Statistics, probes: Photos) -> None:
+        targets = positions(probes.labels, statistics.labels)
+        rows = np.flatnonzero(statistics.counts[targets] > 1)[: max(_MOST_READINGS // len(statistics.labels), 200)]
+        distances, resemblances = gate.read_without(probes.features[rows], targets[rows])
+        self._sharpness = _best_sharpness(distances, targets[rows], float(statistics.counts.mean()))
+        self._familiarities = resemblances.max(axis=1)
+        mistakes = np.count_nonzero(distances.argmin(axis=1) != targets[rows])
+        self._rate = float(np.clip(mistakes / max(len(rows), 1) / 3, *_FLAGGED))
+
+    def confidences(self, distances: Floats) -> Floats:
+        """softmax(−β log d²). The posterior's own temperature differs thirtyfold between collections."""
+        return np.exp(log_softmax(-self._sharpness * np.log1p(distances)))
+
+    def threshold(self, rate: float | None = None) -> float:
+        """The familiarity under which an image is unknown. `rate` is the share of taught images to flag."""
+        rate, seen = self._rate if rate is None else rate, self._familiarities
+        if not rate or not len(seen):  # until a class has a second image, nothing says how far its images stray
+            return -1
+        # A new image falls under the lowest of n once in n + 1 times. For a rarer rate, go below them all.
+        beyond = max(-np.log(rate * (len(seen) + 1)), 0) * max(float(seen.std()), 0.3 / len(seen))
+        return float(np.quantile(seen, rate, method="weibull") - 0.15 * beyond)
+
+
+def _best_sharpness(distances: Floats, targets: Integers, images_a_class: float) -> float:
+    """The least log-loss, with a prior that decides while there are few images or no mistakes."""
+    prior = 5 * np.log(_SHARPNESSES / min(7 * np.sqrt(images_a_class), 20)) ** 2
+    logs = np.log1p(distances)
+    own = logs[np.arange(len(targets)), targets][:, None]
+    logs[np.arange(len(targets)), targets] = np.inf
+    rivals = np.sort(logs, axis=1)[:, :_RIVALS]
+    losses = [-log_softmax(-sharpness * np.hstack([own, rivals]))[:, 0].sum() for sharpness in _SHARPNESSES]
+    return float(_SHARPNESSES[np.argmin(losses + prior)])
