@@ -1,0 +1,36 @@
+// A modal form. It stays open, showing the cause, until its action succeeds or it is dismissed.
+import { fill, h } from "./dom.js";
+import { actions, notice } from "./widgets.js";
+
+/** Resolves to whether `action(formData)` was carried out. With no action, it only informs. */
+export function ask({ title, content, verb = "Done", danger = false, action }) {
+  const problem = h("", { hidden: true });
+  const submit = h(`button.primary${danger ? ".danger" : ""}`, {}, verb);
+  const cancel = action && h("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
+  const form = h("form.stack", { onsubmit }, h("h2", {}, title), content, problem, actions(cancel, submit));
+  const dialog = h("dialog", { "aria-label": title }, form);
+
+  async function onsubmit(event) {
+    event.preventDefault();
+    submit.disabled = true;
+    try {
+      await action?.(new FormData(form));
+      dialog.close("done");
+    } catch (error) {
+      fill(problem, notice("bad", error.message)).hidden = false;
+    }
+    submit.disabled = false;
+  }
+
+  document.body.append(dialog);
+  dialog.showModal();
+  return new Promise((resolve) => {
+    dialog.onclose = () => {
+      dialog.remove();
+      resolve(dialog.returnValue === "done");
+    };
+  });
+}
+
+export const confirmLoss = (title, consequence, verb, action) =>
+  ask({ title, content: h("p", {}, consequence), verb, danger: true, action });

@@ -1,0 +1,35 @@
+// The experts, and removing one.
+import { call, everything, refresh } from "../api.js";
+import { ask } from "../dialog.js";
+import { h, percent, some, when } from "../dom.js";
+import { actions, button, card, heading, nothingTaught, table, toast } from "../widgets.js";
+
+export async function expertsPage() {
+  const experts = (await everything("admin/experts")).reverse();
+  const rows = table(["Taught", "Classes", "Kind", "Images", "Accuracy", "Size", ""], experts, (expert) => [
+    h("a", { href: `#/tasks/${expert.task_id}` }, when(expert.created_at)),
+    some(expert.classes),
+    h("span.badge", {}, expert.architecture),
+    expert.images.toLocaleString(),
+    percent(expert.architecture === "correction" ? null : expert.metrics.accuracy),
+    `${(expert.size / 1e6).toFixed(expert.size < 1e5 ? 2 : 1)}\u00a0MB`,
+    actions(button(".quiet.danger", "Remove", () => remove(expert), `Remove the expert for ${some(expert.classes)}`)),
+  ]);
+  return [heading("Experts", "Each task made one. Removing it undoes that task alone."), experts.length ? card(null, rows) : nothingTaught()];
+}
+
+async function remove(expert) {
+  const removed = await ask({
+    title: "Remove this expert?",
+    verb: "Remove",
+    danger: true,
+    content: [
+      h("p", {}, `What it learned about ${some(expert.classes)} will no longer count. Restoring an earlier version brings it back.`),
+      h("label.row", {}, h("input", { type: "checkbox", name: "purge" }), "Also erase its file. This cannot be undone."),
+    ],
+    action: (form) => call("DELETE", `admin/experts/${expert.id}`, { query: { purge: form.has("purge") } }),
+  });
+  if (!removed) return;
+  toast("Removed.");
+  refresh();
+}

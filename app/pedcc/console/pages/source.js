@@ -1,0 +1,56 @@
+// A dropped folder or archive, with the classes that the service finds in it.
+import { call } from "../api.js";
+import { count, fill, h } from "../dom.js";
+import { button, field, notice, skippedFiles } from "../widgets.js";
+
+const LARGEST_PREVIEW = 1e9; // bytes; a preview is an upload of its own
+const BADGES = 60;
+
+export function sourceCard(source, options, onRead, onRemove, onOptions) {
+  const content = h(".stack.tight");
+  if (source.archive.size > LARGEST_PREVIEW) {
+    fill(content, h("p.soft", {}, "This is too large to preview. Its classes are listed as soon as it is sent."), readingOptions("labels_from name_encoding"));
+  } else {
+    fill(content, h("p.soft", {}, "Reading…"), h("progress", { "aria-label": "Reading" }));
+    source.preview = null;
+    source.reading ??= read();
+    source.reading.then(showPreview, (error) => fill(content, notice("bad", error.message), readingOptions(error.message)));
+  }
+
+  function read() {
+    const body = new FormData();
+    body.append("options", JSON.stringify(options));
+    body.append("archive", source.archive, source.name);
+    return call("POST", "previews", { body });
+  }
+
+  function showPreview(preview) {
+    source.preview = preview;
+    const classes = Object.entries(preview.classes);
+    const badges = classes.map(([label, images]) => h("span.badge", {}, h("span.label", {}, label), ` · ${images.toLocaleString()}`));
+    fill(content,
+      classes.length ? h(".row", {}, badges.slice(0, BADGES)) : notice("warn", "There is no image to learn from in this."),
+      badges.length > BADGES && h("details", {}, h("summary", {}, `${badges.length - BADGES} more`), h(".row", {}, badges.slice(BADGES))),
+      preview.held_out > 0 && h("p.soft", {}, `${count(preview.held_out, "image")} in validation or test folders will only be scored.`),
+      skippedFiles(preview.skipped));
+    onRead();
+  }
+
+  /** The ways out that a refusal names. */
+  function readingOptions(refusal) {
+    const set = (name, value) => {
+      options[name] = value;
+      onOptions();
+    };
+    const encoding = h("input", { value: options.name_encoding ?? "", placeholder: "cp437" });
+    encoding.onchange = () => set("name_encoding", encoding.value.trim() || undefined);
+    const choice = (value, text) => button(options.labels_from === value ? ".primary" : "", text, () => set("labels_from", value));
+    return h(".row", {},
+      refusal.includes("labels_from") && [choice("top", "Use the top folders"), choice("parent", "Use each image's own folder")],
+      refusal.includes("name_encoding") && field("Code page of the file names", encoding));
+  }
+
+  return h("section.card.stack.tight", {},
+    h(".row.apart", {}, h("h2", {}, source.name), button(".quiet.danger", "Remove", onRemove, `Remove ${source.name}`)),
+    content);
+}

@@ -1,0 +1,69 @@
+// The pieces that pages are made of.
+import { fill, h } from "./dom.js";
+
+export const heading = (title, summary, ...actions) =>
+  h("header.row.apart", {}, h("", {}, h("h1", {}, title), h("p.soft", {}, summary)), h(".row", {}, actions));
+
+export const card = (title, ...content) => h("section.card.stack.tight", {}, title && h("h2", {}, title), content);
+
+export const notice = (tone, ...content) => h(`.notice.${tone}`, { role: tone === "bad" ? "alert" : null }, content);
+
+export const field = (name, control) => h("label.field", {}, h("span", {}, name), control);
+
+export const actions = (...buttons) => h(".row.end", {}, buttons);
+
+export const nothingTaught = () =>
+  h(".card.empty.stack.tight", {},
+    h("h2", {}, "Nothing has been taught yet"),
+    h("p.soft", {}, "A few photos of each class are enough to start."),
+    h("a", { href: "#/teach" }, "Teach the first classes"));
+
+export function select(name, choices, chosen) {
+  const options = Object.entries(choices).map(([value, text]) => h("option", { value, selected: value === chosen }, text));
+  return h("select", { name }, options);
+}
+
+export function toast(message, tone = "good") {
+  const element = notice(tone, message);
+  document.getElementById("toasts").replaceChildren(element);
+  setTimeout(() => element.remove(), tone === "bad" ? 12000 : 5000);
+}
+
+/** A button that cannot be pressed twice at once, and shows what went wrong. */
+export function button(style, text, action, description) {
+  let busy = false;
+  async function onclick() {
+    if (busy) return;
+    busy = true;
+    try {
+      await action();
+    } catch (error) {
+      toast(error.message, "bad");
+    } finally {
+      busy = false;
+    }
+  }
+  return h(`button${style}`, { type: "button", onclick, "aria-label": description }, text);
+}
+
+/** Only the first rows are built, so that ten thousand stay quick. */
+export function table(columns, items, cells, step = 100) {
+  const body = h("tbody");
+  const more = button(".quiet", "", () => extend(Math.max(step, 100)));
+  function extend(rows) {
+    const next = items.slice(body.rows.length, body.rows.length + rows);
+    body.append(...next.map((item) => h("tr", {}, cells(item).map((cell) => h("td", {}, cell)))));
+    more.hidden = body.rows.length === items.length;
+    fill(more, `Show more (${(items.length - body.rows.length).toLocaleString()} left)`);
+  }
+  extend(step);
+  const head = h("thead", {}, h("tr", {}, columns.map((name) => h("th", { scope: "col" }, name))));
+  return h(".scroll", {}, h("table", {}, head, body), more);
+}
+
+export function skippedFiles(skipped) {
+  if (!skipped.length) return null;
+  return h("details", { open: skipped.length <= 5 },
+    h("summary", {}, `${skipped.length.toLocaleString()} skipped`),
+    table(["File", "Why"], skipped, (skip) => [skip.name, skip.reason], 20));
+}
