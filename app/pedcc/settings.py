@@ -20,6 +20,7 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     broker_url: SecretStr | None = None
     storage_url: str | None = None
+    encoder: Literal["fast", "balanced", "accurate", "none"] | None = None
     encoder_dir: Path | None = None
     device: Literal["auto", "cpu", "cuda"] = "auto"
     log_format: Literal["text", "json"] = "text"
@@ -39,6 +40,7 @@ class Settings(BaseSettings):
     sweep_seconds: PositiveFloat = 5
     max_attempts: PositiveInt = 3
     trainer_stall_seconds: PositiveFloat = 300
+    checkpoint_seconds: PositiveFloat = 30
     shutdown_seconds: NonNegativeFloat = 5
     outage_seconds: NonNegativeFloat = 300
     failed_upload_seconds: NonNegativeFloat = 7 * 24 * 3600
@@ -49,10 +51,14 @@ class Settings(BaseSettings):
         return {name: value.get_secret_value() if isinstance(value, SecretStr) else value for name, value in self}
 
     @property
+    def sqlite_file(self) -> Path:
+        return self.data_dir.absolute() / "registry.sqlite"
+
+    @property
     def registry_url(self) -> str:
         if self.database_url:
             return self.database_url.get_secret_value()
-        return f"sqlite:///{quote(str(self.data_dir.absolute() / 'registry.sqlite'))}"
+        return f"sqlite:///{quote(str(self.sqlite_file))}"
 
     @property
     def store_url(self) -> str:

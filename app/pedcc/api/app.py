@@ -8,8 +8,9 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from pedcc.api import problems
+from pedcc.api.console import mount_console
 from pedcc.api.observing import Observing
-from pedcc.api.routes import catalogue, keys, operations, predictions, tasks
+from pedcc.api.routes import classes, collections, experts, keys, operations, predictions, tasks, versions
 from pedcc.services.gateway import Gateway
 from pedcc.settings import Settings
 
@@ -46,8 +47,10 @@ def create_app(settings: Settings) -> FastAPI:
     )
     app.state.gateway = gateway
     app.state.stopping = False
-    for routes in (predictions, tasks, catalogue, keys, operations):
+    for routes in (predictions, tasks, classes, experts, versions, collections, keys, operations):
         app.include_router(routes.router)
+    app.include_router(keys.own_key)
+    mount_console(app)
     problems.answer_errors_with_problems(app)
     app.add_middleware(Observing, metrics=gateway.metrics)
     return app

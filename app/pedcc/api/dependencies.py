@@ -2,11 +2,11 @@
 
 from typing import Annotated
 
-from fastapi import Depends, Request
+from fastapi import Depends, Query, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from pedcc.errors import Forbidden, Unauthenticated
-from pedcc.schemas.common import DEFAULT_COLLECTION
+from pedcc.schemas.common import DEFAULT_COLLECTION, CollectionQuery
 from pedcc.services.access import Caller, Right
 from pedcc.services.gateway import Gateway
 
@@ -24,7 +24,7 @@ Services = Annotated[Gateway, Depends(_gateway)]
 class Needs:
     """A key with this right, for the collection in the query unless the route checks that itself."""
 
-    def __init__(self, right: Right, *, in_queried_collection: bool = True) -> None:
+    def __init__(self, right: Right | None, *, in_queried_collection: bool = True) -> None:
         self._right = right
         self._in_queried_collection = in_queried_collection
 
@@ -36,3 +36,7 @@ class Needs:
         if self._in_queried_collection and not all(map(caller.may_open, queried)):
             raise Forbidden(f"This key opens only one collection. Add ?collection={caller.collection}.")
         return caller
+
+
+ADMIN = Depends(Needs("admin"))
+InCollection = Annotated[CollectionQuery, Query()]

@@ -2,8 +2,10 @@
 
 import logging
 import socket
+import sys
 from contextlib import suppress
 from types import FrameType
+from urllib.parse import quote
 
 import uvicorn
 from fastapi import FastAPI
@@ -11,7 +13,8 @@ from fastapi import FastAPI
 from pedcc import locations, logs
 from pedcc.api.app import create_app
 from pedcc.errors import Misconfigured
-from pedcc.services.access import admin_key_file
+from pedcc.services.access import admin_key, admin_key_file
+from pedcc.services.gateway import Gateway
 from pedcc.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -34,21 +37,21 @@ def serve(settings: Settings, host: str, port: int) -> None:
     with _bound(host, port) as listener:
         port = listener.getsockname()[1]
         app = create_app(settings)
+        gateway: Gateway = app.state.gateway
         key_file = admin_key_file(settings)
         with suppress(OSError):  # a container's home folder may be read-only
             locations.announce_key(port, key_file)
         listener.listen(2048)
         address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
         log.info(
-            "Ready at %s, on %s. The API can be tried at %s/docs",
-            address,
-            app.state.gateway.engine.description,
-            address,
+            "Ready, on %s. The console is at %s and the API at %s/docs", gateway.engine.description, address, address
         )
         if key_file:
             log.info("The admin key is in %s. The pedcc command on this machine finds it there.", key_file)
         else:
             log.info("The admin key is the value of PEDCC_ADMIN_KEY.")
+        if sys.stdout.isatty():  # a fragment is never sent to a server, and this line is not logged
+            print(f"\nSign in to the console:\n\n    {address}/#key={quote(admin_key(settings))}\n", flush=True)
         _Server(app).run([listener])
 
 

@@ -1,48 +1,84 @@
-"""`pedcc learn`."""
+"""`pedcc learn` and `pedcc evaluate`."""
 
-import json
-from contextlib import suppress
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from pedcc.cli.options import Collection, Json, Paths, connect
-from pedcc.cli.output import progress_bar
-from pedcc.cli.tasks import follow, show_task
+from pedcc.cli.options import Classes, Collection, Json, Paths, Scoring, assignments, connect, given
+from pedcc.cli.output import count, print_json, print_table, progress_bar
+from pedcc.cli.tasks import follow, print_skipped, show_task
+
+if TYPE_CHECKING:
+    from pedcc.schemas.tasks import Preview
+
+Label = Annotated[str | None, typer.Option(help="One label for every image.")]
+LabelsFrom = Annotated[Literal["top", "parent"] | None, typer.Option(help="Which nested folder is the label.")]
+NameEncoding = Annotated[str | None, typer.Option(help="The code page of file names that are not UTF-8.")]
+Architecture = Literal["head", "cnn", "lenet", "vgg", "wrn-28-10"]
 
 
 def learn(
     paths: Paths,
-    label: Annotated[str | None, typer.Option(help="One label for every image.")] = None,
-    labels_from: Annotated[
-        Literal["top", "parent"] | None, typer.Option(help="Which nested folder is the label.")
-    ] = None,
-    name_encoding: Annotated[str | None, typer.Option(help="The code page of names that are not UTF-8.")] = None,
+    label: Label = None,
+    labels_from: LabelsFrom = None,
+    name_encoding: NameEncoding = None,
+    replace: Annotated[bool, typer.Option("--replace", help="These labels' earlier images no longer count.")] = False,
+    new_classes: Annotated[bool, typer.Option(help="Whether a label that does not exist yet may be created.")] = True,
+    architecture: Annotated[Architecture | None, typer.Option(help="All but head train a whole network.")] = None,
+    preset: Annotated[Literal["paper1", "paper2"] | None, typer.Option(help="That paper's settings.")] = None,
+    epochs: Annotated[int | None, typer.Option(min=1)] = None,
+    refine: Annotated[bool | None, typer.Option(help="Between-class refinement.")] = None,
     option: Annotated[
-        list[str] | None,
-        typer.Option("--option", "-o", metavar="NAME=VALUE", help="Any task option, such as epochs=20."),
+        list[str] | None, typer.Option("--option", "-o", metavar="NAME=VALUE", help="Any task option, such as seed=3.")
     ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the classes and counts.")] = False,
     wait: Annotated[bool, typer.Option(help="Follow the task to its end.")] = True,
     collection: Collection = "default",
     as_json: Json = False,
 ) -> None:
-    """Teach folders or archives that hold a folder for each class."""
-    options = {"labels_from": labels_from, "name_encoding": name_encoding} | dict(map(_parsed, option or []))
+    """Teach folders or archives with a folder for each class."""
+    options = given(labels_from=labels_from, name_encoding=name_encoding, replace=replace, new_classes=new_classes)
+    options |= given(architecture=architecture, preset=preset, epochs=epochs, refine=refine)
+    options |= assignments(option, strict=False)
+    if clashing := options.keys() & {"label", "wait", "on_progress"}:
+        raise typer.BadParameter(f"{clashing.pop()} is not a task option.")
     with connect(collection) as client:
+        if dry_run:
+            return _show_preview(client.preview(*paths, label=label, **options), as_json)
         with progress_bar() as show:
-            task = client.submit(
-                paths, label, {name: value for name, value in options.items() if value is not None}, show
-            )
+            task = client.learn(*paths, label=label, wait=False, on_progress=show, **options)
         if wait:
             follow(client, task.id, as_json)
         else:
             show_task(client, task, as_json)
 
 
-def _parsed(option: str) -> tuple[str, Any]:
-    name, equals, value = option.partition("=")
-    if not equals:
-        raise typer.BadParameter(f"{option!r} is not NAME=VALUE.")
-    with suppress(ValueError):
-        return name, json.loads(value)
-    return name, value
+def evaluate(
+    paths: Paths,
+    version: Annotated[int | None, typer.Option(min=0, help="By default the current one.")] = None,
+    against: Annotated[int | None, typer.Option(min=0, help="Another version, to show what changed.")] = None,
+    scoring: Scoring = None,
+    classes: Classes = None,
+    label: Label = None,
+    labels_from: LabelsFrom = None,
+    name_encoding: NameEncoding = None,
+    collection: Collection = "default",
+    as_json: Json = False,
+) -> None:
+    """Score labelled images, and change nothing."""
+    asked = given(version=version, against=against, scoring=scoring, classes=classes, label=label)
+    with connect(collection) as client:
+        with progress_bar() as show:
+            task = client.evaluate(
+                *paths, wait=False, on_progress=show, labels_from=labels_from, name_encoding=name_encoding, **asked
+            )
+        follow(client, task.id, as_json)
+
+
+def _show_preview(preview: "Preview", as_json: bool) -> None:
+    if as_json:
+        return print_json(preview.model_dump())
+    print_skipped(preview.skipped, "add --json")
+    print_table(["label", "images"], preview.classes.items())
+    if preview.held_out:
+        print(f"{count(preview.held_out, 'image')} in validation or test folders would only be scored.")

@@ -5,13 +5,19 @@ import sys
 import typer
 
 from pedcc import errors
-from pedcc.cli import catalogue, keys, learn, predict, service, tasks
+from pedcc.cli import classes, collections, experts, keys, learn, predict, service, tasks, versions
+from pedcc.cli.options import connect
 from pedcc.cli.output import tell
 
 _EXIT_CODES = (
     "Exit codes: 0 done, 1 a task or an image failed, 2 wrong usage, 3 the input was refused, "
     "4 the key was refused, 5 the service is unavailable."
 )
+
+
+def metrics() -> None:
+    """Print the service's Prometheus metrics."""
+    print(connect().metrics(), end="")
 
 
 def build() -> typer.Typer:
@@ -23,11 +29,11 @@ def build() -> typer.Typer:
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
     )
-    for command in (service.serve, learn.learn, predict.predict, service.worker):
+    daily = service.serve, learn.learn, predict.predict, learn.evaluate
+    for command in (*daily, service.worker, service.backup, service.restore, metrics):
         app.command()(command)
-    groups = {"classes": catalogue.classes, "experts": catalogue.experts, "tasks": tasks.app, "keys": keys.app}
-    for name, commands in groups.items():
-        app.add_typer(commands, name=name)
+    for module in (classes, experts, tasks, versions, collections, keys):
+        app.add_typer(module.app, name=module.__name__.rpartition(".")[2])
     return app
 
 

@@ -1,17 +1,36 @@
 """What several commands share."""
 
+import json
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 if TYPE_CHECKING:
     from pedcc import Client
 
+NOTHING_TAUGHT = "Nothing has been taught yet. Start with: pedcc learn FOLDER"
+
+
+def _handed_down(context: typer.Context, parameter: typer.CallbackParam, value: Any) -> Any:
+    """`pedcc classes -c shop delete X` must mean what `pedcc classes delete X -c shop` does."""
+    name, parent = str(parameter.name), context.parent
+    typed = getattr(context.get_parameter_source(name), "name", None) == "COMMANDLINE"
+    return value if typed or not parent else parent.params.get(name, value)
+
+
 Collection = Annotated[
-    str, typer.Option("--collection", "-c", envvar="PEDCC_COLLECTION", help="An independent recogniser.")
+    str,
+    typer.Option(
+        "--collection", "-c", envvar="PEDCC_COLLECTION", callback=_handed_down, help="An independent recogniser."
+    ),
 ]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
+Limit = Annotated[int, typer.Option(min=1, help="How many of the newest to list.")]
+Scoring = Annotated[Literal["gated", "cosine"] | None, typer.Option(help="cosine is the paper's rule.")]
+Classes = Annotated[list[str] | None, typer.Option("--class", help="Let only these classes compete. Repeat it.")]
+Json = Annotated[bool, typer.Option("--json", callback=_handed_down, help="Print JSON.")]
 Paths = Annotated[list[Path], typer.Argument(exists=True, metavar="PATH...", show_default=False)]
 DataDir = Annotated[Path | None, typer.Option(help="Where the registry, the experts and the admin key are kept.")]
 
@@ -24,3 +43,26 @@ def connect(collection: str = "default") -> "Client":
 
 def group(summary: str) -> typer.Typer:
     return typer.Typer(help=summary, rich_markup_mode=None)
+
+
+def given(**values: object) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def assignments(texts: list[str] | None, *, strict: bool = True) -> dict[str, Any]:
+    """NAME=VALUE pairs, read as JSON. If `strict`, only values that read back the same are: 1.50 stays text."""
+    pairs: dict[str, Any] = {}
+    for text in texts or []:
+        name, equals, pairs[name] = text.partition("=")
+        if not (name and equals):
+            raise typer.BadParameter(f"{text!r} is not NAME=VALUE.")
+        with suppress(ValueError):
+            value = json.loads(pairs[name])
+            if not strict or json.dumps(value, allow_nan=False, ensure_ascii=False) == pairs[name]:
+                pairs[name] = value
+    return pairs
+
+
+def confirm_loss(question: str, yes: bool) -> None:
+    if not yes:
+        typer.confirm(question, abort=True, err=True)

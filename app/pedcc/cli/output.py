@@ -4,6 +4,7 @@ import csv
 import json
 import re
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
@@ -53,6 +54,13 @@ def print_list(items: Iterable["BaseModel"], columns: Sequence[str], as_json: bo
         tell(when_empty)
 
 
+def print_result(result: "BaseModel", sentence: str, as_json: bool) -> None:
+    if as_json:
+        print_json(result.model_dump(mode="json"))
+    else:
+        print(plain(sentence))
+
+
 def print_json(value: object) -> None:
     print(json.dumps(value, indent=2, ensure_ascii=False))
 
@@ -65,14 +73,14 @@ def print_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[["Progress"], None] | None]:
-    """None unless standard error is a terminal."""
+def progress_bar() -> Iterator[Callable[["Progress"], None]]:
     if not sys.stderr.isatty():
-        yield None
+        yield _occasional_lines()
         return
     from rich import console, progress
 
-    columns = progress.TextColumn("{task.description}", markup=False), *progress.Progress.get_default_columns()[1:]
+    text = [progress.TextColumn(f"{{task.{field}}}", markup=False) for field in ("description", "fields[detail]")]
+    columns = text[0], *progress.Progress.get_default_columns()[1:], text[1]
     with progress.Progress(
         *columns, console=console.Console(stderr=True), transient=True, redirect_stdout=False
     ) as bars:
@@ -83,16 +91,37 @@ def progress_bar() -> Iterator[Callable[["Progress"], None] | None]:
                 for earlier in stages.values():
                     bars.remove_task(earlier)
                 stages.clear()
-                stages[state.stage] = bars.add_task(state.stage, total=state.total or None)
-            bars.update(stages[state.stage], completed=state.done)
+                stages[state.stage] = bars.add_task(state.stage, total=state.total or None, detail="")
+            detail = "" if state.loss is None else f"epoch {state.epoch}, loss {state.loss:.3f}"
+            bars.update(stages[state.stage], completed=state.done, detail=detail)
 
         yield show
+
+
+def _occasional_lines() -> Callable[["Progress"], None]:
+    """For a log file: silent while the work is short."""
+    last = time.monotonic()
+
+    def show(state: "Progress") -> None:
+        nonlocal last
+        if time.monotonic() > last + 10:
+            last = time.monotonic()
+            training = (
+                ""
+                if state.loss is None
+                else f", epoch {state.epoch}, loss {state.loss:.3f}, {state.seconds_left:.0f} s left"
+            )
+            tell(f"{state.stage}: {state.done:,}{f' of {state.total:,}' if state.total else ''}{training}")
+
+    return show
 
 
 def _cell(value: object) -> str:
     if isinstance(value, list):
         shown = ", ".join(map(_cell, value[:4]))
         return shown if len(value) <= 4 else f"{shown} and {len(value) - 4:,} more"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     if isinstance(value, float):
         return f"{value:.3f}"
     if isinstance(value, datetime):

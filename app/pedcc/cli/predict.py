@@ -1,11 +1,11 @@
 """`pedcc predict`."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pedcc.cli.options import Collection, Json, Paths, connect
+from pedcc.cli.options import Classes, Collection, Json, Paths, Scoring, connect
 from pedcc.cli.output import count, print_csv, print_json, print_table, progress_bar, tell
 from pedcc.errors import Invalid
 
@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 def predict(
     paths: Paths,
     top_k: Annotated[int, typer.Option(min=1, help="How many labels to give for each image.")] = 1,
-    classes: Annotated[list[str] | None, typer.Option("--class", help="Let only these compete. Repeat it.")] = None,
-    scoring: Annotated[Literal["gated", "cosine"] | None, typer.Option(help="cosine is the paper's rule.")] = None,
+    classes: Classes = None,
+    scoring: Scoring = None,
     collection: Collection = "default",
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
     as_json: Json = False,
@@ -35,14 +35,14 @@ def predict(
     with connect(collection) as client, progress_bar() as show:
         for result in client.predict_many(files, top_k=top_k, classes=classes or (), scoring=scoring):
             results.append(result)
-            if show:
-                show(Progress(stage="recognising", done=len(results), total=len(files)))
+            show(Progress(stage="recognising", done=len(results), total=len(files)))
 
     failed = sum(hasattr(result, "error") for result in results)
     if as_json:
         print_json({"results": [result.model_dump(mode="json") for result in results]})
     else:
-        header = ["name", "label", "cosine", "score", "error"][: None if failed or as_csv else -1]
+        header = ["name", "label", "confidence", "unknown", *["cosine", "score", "familiarity", "version"] * as_csv]
+        header += ["error"] * bool(failed or as_csv)
         rows = ([row.get(column) for column in header] for result in results for row in _rows(result))
         (print_csv if as_csv else print_table)(header, rows)
     if failed:

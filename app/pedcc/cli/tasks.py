@@ -1,17 +1,19 @@
 """`pedcc tasks`, and how a task is shown."""
 
+from collections.abc import Sequence
 from itertools import islice
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import typer
 
-from pedcc.cli.options import Collection, Json, connect, group
+from pedcc.cli.options import Collection, Json, Limit, connect, group
 from pedcc.cli.output import count, plain, print_json, print_list, progress_bar, tell
+from pedcc.cli.report import print_report
 from pedcc.errors import some
 
 if TYPE_CHECKING:
     from pedcc import Client
-    from pedcc.schemas.tasks import Task
+    from pedcc.schemas.tasks import Skipped, Task
 
 _SHOWN = 20
 
@@ -21,18 +23,18 @@ app = group("List, follow, cancel and retry tasks.")
 @app.callback(invoke_without_command=True)
 def list_tasks(
     context: typer.Context,
-    limit: Annotated[int, typer.Option(min=1, help="How many of the newest to list.")] = 50,
+    limit: Limit = 50,
     collection: Collection = "default",
     as_json: Json = False,
 ) -> None:
     if context.invoked_subcommand is None:
-        columns = ["id", "status", "created_at", "accepted", "version", "classes"]
+        columns = ["id", "kind", "status", "created_at", "accepted", "version", "classes"]
         print_list(islice(connect(collection).tasks(), limit), columns, as_json, "There are no tasks yet.")
 
 
 @app.command()
 def show(task_id: str, as_json: Json = False) -> None:
-    """Follow a task to its end, and print what came of it."""
+    """Follow a task to its end, and print its report."""
     follow(connect(), task_id, as_json)
 
 
@@ -51,7 +53,7 @@ def retry(task_id: str, as_json: Json = False) -> None:
 
 
 def follow(client: "Client", task_id: str, as_json: bool) -> None:
-    from pedcc.client.client import TaskFailed
+    from pedcc.client.teaching import TaskFailed
 
     try:
         with progress_bar() as on_progress:
@@ -66,16 +68,25 @@ def follow(client: "Client", task_id: str, as_json: bool) -> None:
 
 
 def show_task(client: "Client", task: "Task", as_json: bool) -> None:
+    report = client.report(task.id) if task.status == "succeeded" else None
     if as_json:
-        return print_json(task.model_dump(mode="json"))
-    lines = [f"Skipped {skip.name}: {skip.reason}" for skip in task.skipped[:_SHOWN]]
-    if len(task.skipped) > _SHOWN:
-        lines.append(f"…and {len(task.skipped) - _SHOWN:,} more. For all: pedcc tasks show {task.id} --json")
-    lines += [f"Warning: {warning}" for warning in task.warnings]
-    if task.status == "succeeded":
+        return print_json(task.model_dump(mode="json") | {"report": report and report.model_dump()})
+    print_skipped(task.skipped, f"pedcc tasks show {task.id} --json")
+    for warning in task.warnings:
+        print(plain(f"Warning: {warning}"))
+    if report is None:
+        return print(plain(f"Task {task.id} {f'{task.status}: {task.error}' if task.error else f'is {task.status}.'}"))
+    if task.kind == "learn":
         learned = f"{count(len(task.classes), 'class')} from {count(task.accepted, 'image')}"
-        lines.append(f"Learned {learned}: {some(task.classes, 10)}.")
-        lines.append(f"The collection {task.collection!r} is now at version {task.version}.")
+        print(plain(f"Learned {learned}: {some(task.classes, 10)}."))
+        print(f"The collection {task.collection!r} is now at version {task.version}.")
     else:
-        lines.append(f"Task {task.id} {f'failed: {task.error}' if task.error else f'is {task.status}.'}")
-    print("\n".join(map(plain, lines)))
+        print(f"Scored version {task.version} of the collection {task.collection!r}.")
+    print_report(report)
+
+
+def print_skipped(skipped: Sequence["Skipped"], way_to_all: str) -> None:
+    for skip in skipped[:_SHOWN]:
+        print(plain(f"Skipped {skip.name}: {skip.reason}"))
+    if len(skipped) > _SHOWN:
+        print(f"…and {len(skipped) - _SHOWN:,} more. For all: {way_to_all}")

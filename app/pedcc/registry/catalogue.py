@@ -1,7 +1,8 @@
-"""Read collections. Rows are chosen by version, so several reads agree without a transaction."""
+"""Read what collections hold, now or at an earlier version."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -10,7 +11,7 @@ from pedcc.errors import NotFound
 from pedcc.registry.database import Database
 from pedcc.registry.paging import read_page
 from pedcc.registry.tables import classes, collections, experts, held_at, outputs, versions
-from pedcc.schemas.catalogue import ClassInfo, ExpertInfo
+from pedcc.schemas.catalogue import ClassInfo, ClassQuery, CollectionSettings, ExpertInfo, VersionInfo
 from pedcc.schemas.common import ListQuery, Page
 
 _LATEST = sa.select(collections.c.id, collections.c.version).where(collections.c.name == sa.bindparam("name"))
@@ -22,16 +23,29 @@ class Version(NamedTuple):
 
 
 class StoredExpert(NamedTuple):
-    artifact: str
-    labels: tuple[str, ...]  # by output
+    artifact: str | None  # None once purged
+    labels: dict[int, str]  # by position among the labels in its file; a deleted class is missing
+
+
+class StoredClass(NamedTuple):
+    id: str
+    metadata: dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Description:
-    encoder: dict[str, Any]
-    settings: dict[str, Any]
-    experts: dict[str, StoredExpert]
-    metadata: dict[str, dict[str, Any]]  # by label
+    encoder: dict[str, Any] | None
+    settings: CollectionSettings
+    experts: dict[str, StoredExpert]  # oldest first
+    classes: dict[str, StoredClass]  # by label
+
+    def without(self, labels: Collection[str]) -> "Description":
+        experts = {
+            expert_id: StoredExpert(stored.artifact, kept)
+            for expert_id, stored in self.experts.items()
+            if (kept := {position: label for position, label in stored.labels.items() if label not in labels})
+        }
+        return replace(self, experts=experts)
 
 
 class Catalogue:
@@ -46,12 +60,10 @@ class Catalogue:
         with self._database.read() as connection:
             return dict(connection.execute(sa.select(collections.c.name, collections.c.version)).all())
 
-    def encoder(self, collection: str) -> dict[str, Any] | None:
+    def encoder(self, collection: str, default: dict[str, Any] | None) -> dict[str, Any] | None:
         with self._database.read() as connection:
-            pinned: dict[str, Any] | None = connection.scalar(
-                sa.select(collections.c.encoder).filter_by(name=collection)
-            )
-            return pinned
+            row = connection.execute(sa.select(collections.c.encoder).filter_by(name=collection)).one_or_none()
+        return row.encoder if row else default
 
     def labels(self, collection: str) -> set[str]:
         with self._database.read() as connection:
@@ -62,34 +74,57 @@ class Catalogue:
 
     def describe(self, version: Version) -> Description:
         pinned = sa.select(collections.c.encoder, versions.c.settings).join_from(collections, versions)
-        artifacts = sa.select(experts.c.id, experts.c.artifact).where(_experts_at(version))
-        notes = sa.select(classes.c.label, classes.c.metadata).where(held_at(classes, *version))
-        with self._database.read() as connection:
-            encoder, settings = connection.execute(pinned.filter_by(**version._asdict())).one()
+        artifacts = sa.select(experts.c.id, experts.c.artifact).where(_experts_at(version)).order_by(experts.c.position)
+        named = sa.select(classes.c.label, classes.c.id, classes.c.metadata).where(held_at(classes, *version))
+        with self._database.frozen() as connection:  # the collection may be deleted meanwhile
+            row = connection.execute(pinned.filter_by(**version._asdict())).one_or_none()
+            if row is None:
+                raise NotFound(f"The collection has no version {version.number}.")
             labels = _output_labels(connection, version, sa.true())
-            stored = {id: StoredExpert(key, tuple(labels[id])) for id, key in connection.execute(artifacts)}
-            return Description(encoder, settings, stored, dict(connection.execute(notes).all()))
+            return Description(
+                row.encoder,
+                CollectionSettings(**row.settings),
+                {expert_id: StoredExpert(key, labels[expert_id]) for expert_id, key in connection.execute(artifacts)},
+                {label: StoredClass(class_id, notes) for label, class_id, notes in connection.execute(named)},
+            )
 
-    def classes(self, query: ListQuery) -> Page[ClassInfo]:
+    def versions(self, query: ListQuery) -> Page[VersionInfo]:
+        listed = sa.select(versions, versions.c.number.label("position")).join_from(versions, collections)
         with self._database.read() as connection:
+            rows, cursor = read_page(
+                connection, listed.where(collections.c.name == query.collection), query, newest_first=True
+            )
+        return Page(items=[VersionInfo(**row, version=row["number"]) for row in rows], next=cursor)
+
+    def classes(self, query: ClassQuery, only: str | None = None) -> Page[ClassInfo]:
+        with self._database.frozen() as connection:
             version = _latest(connection, query.collection)
             if version is None:
                 return Page(items=[], next=None)
-            rows, cursor = read_page(connection, sa.select(classes).where(held_at(classes, *version)), query)
+            wanted = {name: value for name, value in {"label": query.label, "id": only}.items() if value}
+            listed = sa.select(classes).where(held_at(classes, *version)).filter_by(**wanted)
+            rows, cursor = read_page(connection, listed, query)
             taught = held_at(outputs, *version) & outputs.c.class_id.in_([row["id"] for row in rows])
             sums = sa.select(outputs.c.class_id, sa.func.sum(outputs.c.images)).where(taught)
             images = dict(connection.execute(sums.group_by(outputs.c.class_id)).all())
         return Page(items=[ClassInfo(**row, images=images[row["id"]]) for row in rows], next=cursor)
 
     def experts(self, query: ListQuery, only: str | None = None) -> Page[ExpertInfo]:
-        with self._database.read() as connection:
+        with self._database.frozen() as connection:
             version = _latest(connection, query.collection)
             if version is None:
                 return Page(items=[], next=None)
             listed = sa.select(experts).where(_experts_at(version), experts.c.id == only if only else sa.true())
             rows, cursor = read_page(connection, listed, query)
             labels = _output_labels(connection, version, outputs.c.expert_id.in_([row["id"] for row in rows]))
-        return Page(items=[ExpertInfo(**row, classes=labels[row["id"]]) for row in rows], next=cursor)
+        return Page(
+            items=[ExpertInfo(**row, classes=sorted(set(labels[row["id"]].values()))) for row in rows], next=cursor
+        )
+
+    def one_class(self, collection: str, class_id: str) -> ClassInfo:
+        for found in self.classes(ClassQuery(collection=collection), only=class_id).items:
+            return found
+        raise NotFound(f"The collection {collection!r} has no class with the id {class_id!r}.")
 
     def expert(self, collection: str, expert_id: str) -> ExpertInfo:
         for expert in self.experts(ListQuery(collection=collection), only=expert_id).items:
@@ -106,11 +141,15 @@ def _experts_at(version: Version) -> sa.ColumnElement[bool]:
     return experts.c.id.in_(sa.select(outputs.c.expert_id).where(held_at(outputs, *version)))
 
 
-def _output_labels(connection: sa.Connection, version: Version, which: sa.ColumnElement[bool]) -> dict[str, list[str]]:
+def _output_labels(
+    connection: sa.Connection, version: Version, which: sa.ColumnElement[bool]
+) -> dict[str, dict[int, str]]:
     # Joined here: without statistics, SQLite's planner would scan every class for each output.
     names = dict(connection.execute(sa.select(classes.c.id, classes.c.label).where(held_at(classes, *version))).all())
-    query = sa.select(outputs.c.expert_id, outputs.c.class_id).where(held_at(outputs, *version), which)
-    labels = defaultdict(list)
-    for expert_id, class_id in connection.execute(query.order_by(outputs.c.output)):
-        labels[expert_id].append(names[class_id])
+    query = sa.select(outputs.c.expert_id, outputs.c.output, outputs.c.class_id).where(
+        held_at(outputs, *version), which
+    )
+    labels: defaultdict[str, dict[int, str]] = defaultdict(dict)
+    for expert_id, output, class_id in connection.execute(query):
+        labels[expert_id][output] = names[class_id]
     return labels

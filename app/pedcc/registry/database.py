@@ -3,7 +3,7 @@
 import logging
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import sqlalchemy as sa
@@ -55,11 +55,18 @@ class Database:
             log.warning("The database failed: %s", str(getattr(error, "orig", error)).strip())
             raise Unavailable("The database is unavailable or full; the service's log has the cause.") from error
 
+    def write(self) -> AbstractContextManager[sa.Connection]:
+        # On SQLite, a transaction that starts as a read fails at once if it later has to wait to write.
+        return self._transaction("BEGIN IMMEDIATE" if self._is_sqlite else "BEGIN")
+
+    def frozen(self) -> AbstractContextManager[sa.Connection]:
+        """Reads that all see one moment."""
+        return self._transaction("BEGIN" if self._is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ")
+
     @contextmanager
-    def write(self) -> Iterator[sa.Connection]:
+    def _transaction(self, begin: str) -> Iterator[sa.Connection]:
         with self.read() as connection:
-            # On SQLite, a transaction that starts as a read fails at once if it later has to wait to write.
-            connection.exec_driver_sql("BEGIN IMMEDIATE" if self._is_sqlite else "BEGIN")
+            connection.exec_driver_sql(begin)
             try:
                 yield connection
                 connection.exec_driver_sql("COMMIT")

@@ -8,7 +8,9 @@ import sqlalchemy as sa
 from pedcc.registry.database import Database
 from pedcc.registry.tables import accounts, tasks
 from pedcc.registry.tasks import WAITING, Account
-from pedcc.schemas.tasks import Progress, TaskOptions
+from pedcc.schemas.tasks import EvaluationQuery, Progress, TaskOptions
+
+STARTING = Progress(stage="starting", done=0, total=0)
 
 
 class LeaseLost(Exception):
@@ -22,7 +24,8 @@ class Lease:
     failures: int
     collection: str
     options: TaskOptions
-    encoder: dict[str, Any]
+    evaluation: EvaluationQuery | None
+    encoder: dict[str, Any] | None
 
 
 class Leases:
@@ -43,14 +46,33 @@ class Leases:
             row = connection.execute(oldest.with_for_update(skip_locked=True)).one_or_none()
             if row is None:
                 return None
-            running = {"status": "running", "stage": "starting", "owner": owner, "attempt": row.attempt + 1}
+            running = {
+                "status": "running",
+                "progress": STARTING.model_dump(),
+                "owner": owner,
+                "attempt": row.attempt + 1,
+            }
             expiry = self._database.now + self._seconds
             connection.execute(tasks.update().where(tasks.c.id == row.id).values(**running, held_until=expiry))
-        return Lease(row.id, row.attempt + 1, row.failures, row.collection, TaskOptions(**row.options), row.encoder)
+        asked = TaskOptions(**row.options), row.evaluation and EvaluationQuery(**row.evaluation)
+        return Lease(row.id, row.attempt + 1, row.failures, row.collection, *asked, row.encoder)
 
     def renew(self, lease: Lease, progress: Progress) -> None:
         with self._database.write() as connection:
-            _fenced(connection, lease, held_until=self._database.now + self._seconds, **progress.model_dump())
+            _fenced(connection, lease, held_until=self._database.now + self._seconds, progress=progress.model_dump())
+
+    def finish_evaluation(self, lease: Lease, account: Account) -> None:
+        assert lease.evaluation
+        with self._database.write() as connection:
+            end_task(
+                self._database,
+                connection,
+                lease,
+                "succeeded",
+                account,
+                version=lease.evaluation.version,
+                has_upload=False,
+            )
 
     def fail(self, lease: Lease, error: str, account: Account | None = None) -> None:
         with self._database.write() as connection:
@@ -80,7 +102,7 @@ class Leases:
         now, failures = self._database.now, tasks.c.failures + 1
         error = f"{cause} The task was tried {self._max_attempts} times."
         spent = tasks.update().where(which, failures >= self._max_attempts)
-        connection.execute(spent.values(status="failed", stage="failed", error=error, ended_at=now))
+        connection.execute(spent.values(status="failed", error=error, ended_at=now))
         connection.execute(tasks.update().where(which).values(**WAITING, failures=failures, held_until=now + pause))
 
 
@@ -88,7 +110,7 @@ def end_task(
     database: Database, connection: sa.Connection, lease: Lease, status: str, account: Account | None, **values: object
 ) -> None:
     """End the task inside the caller's transaction, which must roll back if the lease is lost."""
-    _fenced(connection, lease, status=status, stage=status, ended_at=database.now, **values)
+    _fenced(connection, lease, status=status, ended_at=database.now, **values)
     if account:
         connection.execute(accounts.update().where(accounts.c.task_id == lease.task_id).values(**vars(account)))
 

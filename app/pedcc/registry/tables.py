@@ -42,7 +42,7 @@ collections = sa.Table(
     _position(),
     _required("id", sa.Text, unique=True),
     _required("name", sa.Text, unique=True),
-    _required("encoder", sa.JSON),
+    _required("encoder", sa.JSON),  # JSON's null for none
     _required("version", sa.Integer),
     _required("created_at", sa.Double),
 )
@@ -75,7 +75,7 @@ experts = sa.Table(
     _required("id", sa.Text, unique=True),
     _required("task_id", sa.Text, unique=True),
     _required("architecture", sa.Text),
-    _required("artifact", sa.Text),
+    sa.Column("artifact", sa.Text),  # null once purged
     _required("size", sa.BigInteger),
     _required("images", sa.Integer),
     _required("settings", sa.JSON),
@@ -83,7 +83,7 @@ experts = sa.Table(
     _required("created_at", sa.Double),
 )
 
-# Which class each output of an expert stands for. An expert belongs to the versions of its outputs.
+# Which class each of an expert's stored labels stands for. An expert belongs to the versions of its outputs.
 outputs = sa.Table(
     "outputs",
     metadata,
@@ -106,9 +106,7 @@ tasks = sa.Table(
     _required("failures", sa.Integer),
     sa.Column("owner", sa.Text),
     _required("held_until", sa.Double),  # the lease of a running task, or the back-off of a queued one
-    _required("stage", sa.Text),
-    _required("done", sa.BigInteger),
-    _required("total", sa.BigInteger),
+    _required("progress", sa.JSON),
     _required("has_upload", sa.Boolean),
     sa.Column("idempotency_key", sa.Text),
     _required("fingerprint", sa.Text),
@@ -118,6 +116,7 @@ tasks = sa.Table(
     _required("created_at", sa.Double),
     sa.Column("ended_at", sa.Double),
     _required("options", sa.JSON),
+    _required("evaluation", sa.JSON),  # what to score; JSON's null for a task that learns
     _required("encoder", sa.JSON),
     sa.UniqueConstraint("collection", "idempotency_key"),
 )
@@ -131,6 +130,7 @@ accounts = sa.Table(
     _required("classes", sa.JSON),
     _required("skipped", sa.JSON),
     _required("warnings", sa.JSON),
+    sa.Column("report", sa.JSON),
 )
 
 keys = sa.Table(

@@ -1,6 +1,6 @@
 """Tasks as users see them: add, read, cancel and retry."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
@@ -10,11 +10,12 @@ from pedcc.registry.database import Database
 from pedcc.registry.paging import read_page
 from pedcc.registry.tables import accounts, tasks
 from pedcc.schemas.common import ListQuery, Page
-from pedcc.schemas.tasks import ENDED, Task, TaskOptions
+from pedcc.schemas.reports import Report
+from pedcc.schemas.tasks import ENDED, EvaluationQuery, Task, TaskOptions
 
-WAITING = {"status": "queued", "stage": "queued", "done": 0, "total": 0, "owner": None}
+WAITING = {"status": "queued", "owner": None}
 
-_WITH_ACCOUNT = sa.select(tasks, accounts).join_from(tasks, accounts)
+_WITH_ACCOUNT = sa.select(tasks, *(c for c in accounts.c if c.name != "report")).join_from(tasks, accounts)
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Account:
     classes: list[str]
     skipped: list[tuple[str, str]]  # name, reason
     warnings: list[str]
+    report: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,8 @@ class NewTask:
     id: str
     collection: str
     options: TaskOptions
-    encoder: dict[str, Any]
+    evaluation: EvaluationQuery | None
+    encoder: dict[str, Any] | None
     fingerprint: str
     idempotency_key: str | None
 
@@ -43,7 +46,8 @@ class Tasks:
 
     def add(self, task: NewTask, account: Account) -> Task:
         """Queue the task, or return the earlier one that has its idempotency key."""
-        values = asdict(task) | WAITING | {"options": task.options.model_dump(), "created_at": self._database.now}
+        asked = {"options": task.options.model_dump(), "evaluation": task.evaluation and task.evaluation.model_dump()}
+        values = vars(task) | WAITING | asked | {"progress": {}, "created_at": self._database.now}
         insert = self._database.insert_if_absent(tasks).returning(tasks.c.id)
         with self._database.write() as connection:
             if connection.scalar(insert.values(**values, attempt=0, failures=0, held_until=0, has_upload=True)):
@@ -58,6 +62,13 @@ class Tasks:
     def get(self, task_id: str) -> Task:
         with self._database.read() as connection:
             return _get(connection, task_id)
+
+    def report(self, task_id: str) -> Report:
+        with self._database.read() as connection:
+            report = connection.scalar(sa.select(accounts.c.report).where(accounts.c.task_id == task_id))
+        if report is None:
+            raise Conflict("A task has a report once it has succeeded.")
+        return Report(**report)
 
     def has_ended(self, task_id: str) -> bool:
         with self._database.read() as connection:
@@ -75,7 +86,7 @@ class Tasks:
 
     def cancel(self, task_id: str) -> Task:
         unfinished = tasks.c.status.in_(("queued", "running"))
-        task = self._change(task_id, unfinished, status="cancelled", stage="cancelled", ended_at=self._database.now)
+        task = self._change(task_id, unfinished, status="cancelled", ended_at=self._database.now)
         if task.status != "cancelled":
             raise Conflict(f"The task has already {task.status}, so it cannot be cancelled.")
         return task
@@ -108,4 +119,10 @@ def _get(connection: sa.Connection, task_id: str) -> Task:
 
 def _task(row: sa.RowMapping) -> Task:
     skipped = [{"name": name, "reason": reason} for name, reason in row["skipped"]]
-    return Task.model_validate({**row, "progress": dict(row), "skipped": skipped, "attempts": row["attempt"]})
+    still = {"stage": row["status"], "done": row["accepted"] * (row["status"] == "succeeded"), "total": row["accepted"]}
+    derived = {
+        "kind": "evaluate" if row["evaluation"] else "learn",
+        "progress": row["progress"] if row["status"] == "running" else still,
+        "attempts": row["attempt"],
+    }
+    return Task.model_validate({**row, **derived, "skipped": skipped})

@@ -1,9 +1,17 @@
-"""What a collection holds."""
+"""Collections, what they hold, and the changes that can be made to them."""
 
+import json
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
+
+from pedcc.schemas.common import CollectionName, CollectionQuery, Identifier, Label, ListQuery, Request
+from pedcc.schemas.predictions import Scoring
+
+EncoderName = Literal["fast", "balanced", "accurate", "none"]
+
+MOST_METADATA = 16_384
 
 
 class ClassInfo(BaseModel):
@@ -11,6 +19,30 @@ class ClassInfo(BaseModel):
     label: str
     images: int = Field(description="Images trained on.")
     metadata: dict[str, Any]
+
+
+class ClassQuery(ListQuery):
+    label: Label | None = Field(None, description="Only the class with this label.")
+
+
+class ClassChange(Request):
+    label: Label | None = None
+    metadata: dict[str, Any] | None = Field(None, description="Replaces the old. Predictions return it.")
+
+    @field_validator("metadata")
+    @classmethod
+    def _is_small(cls, metadata: dict[str, Any] | None) -> dict[str, Any] | None:
+        if len(json.dumps(metadata, allow_nan=False, ensure_ascii=False)) > MOST_METADATA:
+            raise ValueError(f"metadata may take at most {MOST_METADATA:,} characters of JSON")
+        return metadata
+
+
+class Merge(Request):
+    into: Identifier
+
+
+class RemovalQuery(CollectionQuery):
+    purge: bool = Field(False, description="Also erase its file, so that no version can bring it back.")
 
 
 class ExpertInfo(BaseModel):
@@ -22,4 +54,36 @@ class ExpertInfo(BaseModel):
     size: int = Field(description="Of its stored file, in bytes.")
     settings: dict[str, Any]
     metrics: dict[str, Any]
+    created_at: datetime
+
+
+class VersionInfo(BaseModel):
+    version: int
+    change: str
+    created_at: datetime
+
+
+class CollectionSettings(BaseModel):
+    scoring: Scoring = "gated"
+    unknown_rate: float | None = None
+
+
+class CollectionChange(Request):
+    encoder: EncoderName | None = Field(None, description="Fixed once there is an expert.")
+    scoring: Scoring | None = None
+    unknown_rate: Annotated[float, Field(ge=0, le=0.5)] | None = Field(
+        None, description="The share of taught classes' images to flag as unknown. Null lets it set itself."
+    )
+
+
+class NewCollection(CollectionChange):
+    name: CollectionName
+
+
+class CollectionInfo(CollectionSettings):
+    name: str
+    encoder: str
+    version: int
+    classes: int
+    experts: int
     created_at: datetime

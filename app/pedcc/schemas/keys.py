@@ -26,3 +26,8 @@ class KeyInfo(BaseModel):
 
 class NewKey(KeyInfo):
     key: str = Field(description="Shown this once. Only its hash is stored.")
+
+
+class Identity(BaseModel):
+    role: Role | Literal["admin"]
+    collection: str | None

@@ -17,12 +17,15 @@ class PredictQuery(CollectionQuery):
 
 class Candidate(BaseModel):
     label: str
+    confidence: float | None = Field(description="A calibrated probability. Null with no encoder.")
     cosine: float
     score: float
     expert_id: str
 
 
 class Prediction(Candidate):
+    unknown: bool | None = Field(description="The image resembles no class that was taught. Null with no encoder.")
+    familiarity: float | None
     version: int
     metadata: dict[str, Any]
     top: list[Candidate]

@@ -1,11 +1,12 @@
 """A task: one labelled batch on its way to becoming an expert."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field, field_validator
 
-from pedcc.schemas.common import CollectionQuery, Request
+from pedcc.schemas.common import CollectionQuery, Label, Request
+from pedcc.schemas.predictions import Scoring
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 ENDED = ("succeeded", "failed", "cancelled")
@@ -15,13 +16,22 @@ class TaskOptions(Request):
     labels_from: Literal["top", "parent"] | None = Field(None, description="Which nested folder is the label.")
     name_encoding: str = Field("utf-8", description="The code page of file names that are not UTF-8.")
     new_classes: bool = Field(True, description="False refuses a label that does not exist yet.")
-    architecture: Literal["head"] = "head"
+    replace: bool = Field(False, description="These labels' earlier images no longer count.")
+    architecture: Literal["head", "cnn", "lenet", "vgg", "wrn-28-10"] | None = None
+    preset: Literal["paper1", "paper2"] | None = Field(None, description="That paper's training settings.")
+    mirror: bool | None = Field(None, description="Also train on mirror images. Not for characters.")
     epochs: int | None = Field(None, ge=1, le=10_000)
     seed: int | None = Field(None, ge=0, lt=2**32)
     dimension: int | None = Field(None, ge=2, le=2048, description="Of the PEDCC centres.")
     scale: float | None = Field(None, gt=0, le=1000, description="The loss's s.")
     margin: float | None = Field(None, ge=0, le=2, description="The loss's m.")
     root: float | None = Field(None, ge=1, le=100, description="The loss's n.")
+    refine: bool | None = Field(None, description="Between-class refinement.")
+    special_epochs: int | None = Field(None, ge=1, le=10_000)
+    global_epochs: int | None = Field(None, ge=1, le=10_000)
+
+    def for_training(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"labels_from", "name_encoding", "new_classes", "replace"}, exclude_none=True)
 
     @field_validator("name_encoding")
     @classmethod
@@ -38,10 +48,22 @@ class TaskQuery(CollectionQuery):
     wait: float = Field(0, ge=0, le=3600, description="Answer when the task ends, or after this many seconds.")
 
 
+class EvaluationQuery(CollectionQuery):
+    version: int | None = Field(None, ge=0, lt=2**31, description="The version to score; by default the current one.")
+    against: int | None = Field(
+        None, ge=0, lt=2**31, description="A version to compare with; by default the current one, if that is another."
+    )
+    scoring: Scoring | None = None
+    classes: list[Label] = Field([], description="Let only these classes compete.")
+
+
 class Progress(BaseModel):
     stage: str
     done: int
     total: int
+    epoch: int | None = None
+    loss: float | None = None
+    seconds_left: float | None = Field(None, description="In this stage.")
 
 
 class Skipped(BaseModel):
@@ -51,6 +73,7 @@ class Skipped(BaseModel):
 
 class Task(BaseModel):
     id: str
+    kind: Literal["learn", "evaluate"]
     collection: str
     status: Status
     progress: Progress
@@ -64,3 +87,9 @@ class Task(BaseModel):
     attempts: int
     created_at: datetime
     ended_at: datetime | None
+
+
+class Preview(BaseModel):
+    classes: dict[str, int] = Field(description="Training images that look usable, by label.")
+    held_out: int
+    skipped: list[Skipped]

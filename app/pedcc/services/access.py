@@ -40,9 +40,10 @@ class Access:
     def __init__(self, settings: Settings, keys: Keys, lookups: LastKnown) -> None:
         self._keys = keys
         self._lookups = lookups
-        self._admin_digest = _digest(_admin_key(settings))
+        self._admin_digest = _digest(admin_key(settings))
 
-    async def authorise(self, key: str, right: Right) -> Caller:
+    async def authorise(self, key: str, right: Right | None) -> Caller:
+        """With no `right`, any key will do."""
         digest = _digest(key)
         if hmac.compare_digest(digest, self._admin_digest):
             return Caller("admin")
@@ -50,7 +51,7 @@ class Access:
         info = await look_up(("key", digest), lambda: self._keys.find(digest))
         if info is None:
             raise Unauthenticated("The key is wrong, or has been revoked.")
-        if right not in _RIGHTS[info.role]:
+        if right and right not in _RIGHTS[info.role]:
             needed = "the admin key" if right == "admin" else f"a key with the role {right!r}"
             raise Forbidden(f"This key has the role {info.role!r}, and this needs {needed}.")
         return Caller(info.role, info.collection)
@@ -67,7 +68,7 @@ def admin_key_file(settings: Settings) -> Path | None:
     return None if settings.admin_key else settings.data_dir / locations.KEY_FILE
 
 
-def _admin_key(settings: Settings) -> str:
+def admin_key(settings: Settings) -> str:
     path = settings.data_dir / locations.KEY_FILE
     if settings.admin_key:
         source, key = "PEDCC_ADMIN_KEY", settings.admin_key.get_secret_value().strip()

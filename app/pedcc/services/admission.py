@@ -1,8 +1,9 @@
-"""Whether a task's labels may enter a collection. Asked at upload, and again at the commit."""
+"""Whether a task may enter a collection. Asked at upload, and again when the answer may have changed."""
 
 from collections.abc import Collection
 
 from pedcc.errors import Invalid, TooLarge, some
+from pedcc.ml.training.recipes import Recipe, recipe_for
 from pedcc.schemas.tasks import TaskOptions
 
 
@@ -22,3 +23,15 @@ def admit_labels(labels: Collection[str], known: Collection[str], options: TaskO
         for label in new
         if (other := spellings.setdefault(label.casefold(), label)) != label
     ]
+
+
+def choose_recipe(options: TaskOptions, has_encoder: bool, labels: Collection[str]) -> Recipe:
+    asked = options.for_training()
+    recipe = recipe_for(**asked if has_encoder or options.preset else {"architecture": "cnn"} | asked)
+    if (options.special_epochs or options.global_epochs) and not recipe.refine:
+        raise Invalid("special_epochs and global_epochs belong to refinement. Set refine to true as well.")
+    if not has_encoder and recipe.architecture == "head":
+        raise Invalid("A head learns from an encoder's features, and this collection has none. Use architecture cnn.")
+    if not has_encoder and len(labels) == 1:
+        raise Invalid("With no encoder a task needs at least two classes: an expert of one would claim every image.")
+    return recipe

@@ -11,23 +11,26 @@ from pedcc.registry.leases import Leases
 from pedcc.registry.migrate import migrate
 from pedcc.registry.tasks import Tasks
 from pedcc.settings import Settings
+from pedcc.storage.files import load_artifact
 from pedcc.storage.opening import open_store
 
 
 class Backend:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.scratch = scratch_folder(settings)
+        self.scratch = _scratch_folder(settings)
         self.database = Database(settings.registry_url)
-        self.installation = migrate(self.database)
-        self.store = open_store(settings.store_url, self.installation, self.scratch)
+        self.store = open_store(settings.store_url, migrate(self.database), self.scratch)
         self.tasks = Tasks(self.database)
         self.leases = Leases(self.database, seconds=settings.lease_seconds, max_attempts=settings.max_attempts)
         self.catalogue = Catalogue(self.database)
         self.keys = Keys(self.database)
 
+    def artifact(self, key: str) -> bytes:
+        return load_artifact(self.store, key)
 
-def scratch_folder(settings: Settings) -> Path:
+
+def _scratch_folder(settings: Settings) -> Path:
     """For files that have no name and vanish with their process. Not /tmp, which may be memory."""
     folder = settings.data_dir / "scratch"
     try:
@@ -39,4 +42,4 @@ def scratch_folder(settings: Settings) -> Path:
 
 
 def encoders_for(settings: Settings) -> Encoders:
-    return Encoders(settings.cache_dir, folder=settings.encoder_dir, device=settings.device)
+    return Encoders(settings.cache_dir, settings.encoder, folder=settings.encoder_dir, device=settings.device)

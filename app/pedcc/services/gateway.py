@@ -6,13 +6,14 @@ from threadpoolctl import threadpool_limits
 
 from pedcc.ml.images import Decoder
 from pedcc.services.access import Access
+from pedcc.services.administration import Administration
 from pedcc.services.backend import Backend, encoders_for
 from pedcc.services.embedded import EmbeddedWorker
 from pedcc.services.intake import Intake
 from pedcc.services.last_known import LastKnown
 from pedcc.services.metrics import Metrics
 from pedcc.services.prediction import Predictor
-from pedcc.services.snapshots import Snapshots
+from pedcc.services.serving import Serving
 from pedcc.services.upkeep import Upkeep
 from pedcc.settings import Settings
 
@@ -30,11 +31,12 @@ class Gateway:
 
             encoders = encoders_for(settings)
             self.engine = encoders.engine(encoders.default)
-            # NumPy's own threads would fight the encoder's, for products too small to gain from them.
+            # NumPy's own threads would fight the encoder's, for work too small to gain from them.
             stack.enter_context(threadpool_limits(1, "blas"))
             decoder = Decoder(settings.max_image_pixels)
-            snapshots = Snapshots(backend, encoders)
-            self.predictor = Predictor(backend, snapshots, lookups, decoder, self.metrics, self.engine.concurrency)
+            serving = Serving(backend, encoders)
+            self.administration = Administration(backend, serving, encoders.default)
+            self.predictor = Predictor(backend, serving, lookups, decoder, self.metrics, self.engine.concurrency)
             stack.callback(self.predictor.close)
             self.metrics.waiting.set_function(lambda: self.predictor.waiting)
 

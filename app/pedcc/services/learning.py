@@ -1,105 +1,108 @@
-"""One attempt at a task, from the stored upload to the stored expert. This runs in the trainer."""
+"""One attempt at a task that learns, from the stored upload to the stored expert. This runs in the trainer."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, fields
-from typing import IO
+from collections import Counter
+from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 
-from pedcc.errors import PedccError
-from pedcc.ml.arrays import Floats
-from pedcc.ml.batches.pack import Sample, Skip, read_manifest
-from pedcc.ml.batches.spans import open_span
-from pedcc.ml.embedding import embed_files
-from pedcc.ml.encoders.engine import Engine
-from pedcc.ml.encoders.loading import Encoders
-from pedcc.ml.encoders.spec import EncoderSpec
-from pedcc.ml.ensemble import Ensemble
-from pedcc.ml.expert import Expert
-from pedcc.ml.images import Decoder
-from pedcc.ml.training import Recipe, train_expert
+from pedcc.errors import Invalid
+from pedcc.ml.architectures import ARCHITECTURES
+from pedcc.ml.training.experts import Images, train_expert
+from pedcc.ml.training.fitting import Step
+from pedcc.ml.training.recipes import Recipe, recipe_for
 from pedcc.registry.leases import Lease
 from pedcc.registry.publishing import NewExpert
 from pedcc.registry.tasks import Account
+from pedcc.schemas.tasks import Progress
+from pedcc.services.admission import choose_recipe
+from pedcc.services.snapshots import Snapshot
+from pedcc.services.task_report import Split, task_report
 from pedcc.services.trainer_protocol import Outcome
-from pedcc.storage.files import save_artifact, upload_key
-from pedcc.storage.store import Store
+from pedcc.services.workbench import Tell, Workbench
+from pedcc.storage.files import StoredCheckpoints, save_artifact
 
-Report = Callable[[str, int, int], None]  # stage, done, total
+MOST_CORRECTIONS = 4  # images of an existing class; with so few, a network would learn nothing
 
 
-class Learner:
-    def __init__(self, store: Store, encoders: Encoders, decoder: Decoder) -> None:
-        self._store = store
-        self._encoders = encoders
-        self._decoder = decoder
+def warm_up(bench: Workbench) -> None:
+    """Pay for loading the encoder and the optimiser before the first task does."""
+    bench.encoders.engine(bench.encoders.default)
+    train_expert(Images(["a", "b"], np.eye(2, dtype=np.float32)), recipe_for(epochs=2), device=bench.encoders.device)
 
-    def warm_up(self) -> None:
-        """Pay for loading the encoder and the optimiser before the first task does."""
-        engine = self._encoders.engine(self._encoders.default)
-        features = np.eye(2, engine.dimension, dtype=np.float32)
-        train_expert(features, ["a", "b"], Recipe(epochs=2), device=self._encoders.device)
 
-    def learn(self, lease: Lease, report: Report) -> Outcome:
-        engine = self._encoders.engine(EncoderSpec.from_json(lease.encoder))
-        with self._store.reading(upload_key(lease.task_id), lambda done: report("fetching", done, 0)) as pack:
-            manifest = read_manifest(pack)
-            ordered = sorted(manifest.samples, key=lambda sample: (sample.split != "train", sample.label, sample.name))
-            samples, features, unreadable = self._embed(engine, pack, ordered, report)
+def learn(bench: Workbench, lease: Lease, tell: Tell) -> Outcome:
+    backend, has_encoder = bench.backend, lease.encoder is not None
+    with bench.batch(lease, tell) as batch:
+        manifest = batch.manifest
+        recipe = choose_recipe(lease.options, has_encoder, {sample.label for sample in manifest.samples})
+        own = ARCHITECTURES.get(recipe.architecture)
+        ordered = sorted(manifest.samples, key=lambda sample: (sample.label, sample.name))
+        training, validation, test = (
+            Split(
+                *batch.embed(
+                    [sample for sample in ordered if sample.split == split],
+                    own.size if own else None,
+                    mirror=recipe.mirror and not own and split == "train",
+                )
+            )
+            for split in ("train", "validation", "test")
+        )
+        counts = Counter(training.images.labels)
+        unlearned = sorted(manifest.offered.difference(counts))
+        warnings = [f"The class {label!r} was not learned: it has no usable training image." for label in unlearned]
+        account = Account(counts.total(), sorted(counts), list(manifest.skipped), warnings)
+        try:
+            if not counts:
+                raise Invalid(batch.nothing_usable())
+            choose_recipe(lease.options, has_encoder, counts)  # fewer classes may have been readable than were sent
+        except Invalid as error:
+            return Outcome(account, error=str(error))
 
-        labels = [sample.label for sample in samples if sample.split == "train"]
-        warnings = [
-            f"The class {label!r} was not learned: it has no usable training image."
-            for label in sorted(manifest.offered.difference(labels))
-        ]
-        account = Account(len(labels), sorted(set(labels)), [*manifest.skipped, *unreadable], warnings)
-        if not labels:
-            name, reason = account.skipped[0]
-            error = f"No image can be used; `skipped` gives each reason. The first, {name!r}: {reason}"
-            return Outcome(account, error=error)
-
-        recipe = Recipe(**lease.options.model_dump(include={f.name for f in fields(Recipe)}, exclude_none=True))
-        expert = train_expert(
-            features[: len(labels)],
-            labels,
+        version = backend.catalogue.latest(lease.collection)
+        before = version and bench.snapshot(version, without=counts if lease.options.replace else ())
+        corrected = _corrected(counts, before)
+        expert, rounds = train_expert(
+            training.images,
             recipe,
-            device=self._encoders.device,
-            on_step=lambda done, total: report("training", done, total),
+            corrected=corrected,
+            validation=validation.images if validation.samples else None,
+            device=bench.encoders.device,
+            on_step=lambda step: tell(_progress(step)),
+            checkpoints=StoredCheckpoints(
+                backend.store, lease.task_id, repr(corrected), backend.settings.checkpoint_seconds
+            ),
         )
-        data = expert.to_bytes()
-        published = NewExpert(
-            architecture=lease.options.architecture,
-            artifact=save_artifact(self._store, lease.task_id, lease.attempt, data),
-            size=len(data),
-            settings=asdict(recipe) | {"dimension": expert.head.centres.shape[1], "engine": engine.description},
-            metrics=_held_out_accuracy(expert, samples[len(labels) :], features[len(labels) :]),
-            outputs=list(zip(expert.statistics.labels, expert.statistics.counts.tolist(), strict=True)),
-        )
-        return Outcome(account, published)
+        report = task_report(batch, expert, before.ensemble if before else None, training, validation, test, rounds)
 
-    def _embed(
-        self, engine: Engine, pack: IO[bytes], samples: Sequence[Sample], report: Report
-    ) -> tuple[list[Sample], Floats, list[Skip]]:
-        features = np.empty((len(samples), engine.dimension), dtype=np.float32)
-        readable: list[Sample] = []
-        unreadable: list[Skip] = []
-        results = embed_files(engine, self._decoder, samples, lambda s: open_span(pack.fileno(), s.offset, s.size))
-        for done, (sample, result) in enumerate(zip(samples, results, strict=True), start=1):
-            if isinstance(result, PedccError):
-                unreadable.append(Skip(sample.name, str(result)))
-            else:
-                features[len(readable)] = result
-                readable.append(sample)
-            report("embedding", done, len(samples))
-        return readable, features[: len(readable)], unreadable
+    data = expert.to_bytes()
+    published = NewExpert(
+        architecture=expert.architecture,
+        artifact=save_artifact(backend.store, lease.task_id, lease.attempt, data),
+        size=len(data),
+        settings=_settings(recipe, expert.network.centres.shape[1]) if expert.network else {},
+        metrics=report.model_dump(include={"method", "images", "accuracy", "test"}),
+        outputs=[(label, counts[label]) for label in expert.statistics.labels],
+    )
+    return Outcome(replace(account, report=report.model_dump()), published)
 
 
-def _held_out_accuracy(expert: Expert, samples: Sequence[Sample], features: Floats) -> dict[str, object]:
-    """By split, among this task's own classes."""
-    if not samples:
-        return {}
-    alone = Ensemble([("", expert)])
-    hits: dict[str, list[bool]] = {}
-    for sample, row in zip(samples, features, strict=True):
-        hits.setdefault(sample.split, []).append(alone.rank(row)[0].label == sample.label)
-    return {split: {"images": len(right), "accuracy": sum(right) / len(right)} for split, right in hits.items()}
+def _corrected(counts: Counter[str], before: Snapshot | None) -> list[str]:
+    """Corrections work through the gate, so a collection that scores without it trains on everything."""
+    if not (
+        before and before.ensemble and before.description.encoder and before.description.settings.scoring == "gated"
+    ):
+        return []
+    return [label for label in before.ensemble.labels if 0 < counts[label] <= MOST_CORRECTIONS]
+
+
+def _progress(step: Step) -> Progress:
+    loss = float(step.loss)
+    measures = {"loss": loss if np.isfinite(loss) else None, "seconds_left": round(step.seconds_left, 1)}
+    return Progress(stage=step.phase, done=step.done, total=step.total, epoch=step.epoch, **measures)
+
+
+def _settings(recipe: Recipe, dimension: int) -> dict[str, Any]:
+    settings: dict[str, Any] = asdict(recipe) | {"dimension": dimension}
+    schedule: dict[str, Any] = settings.pop("schedule")
+    return settings | schedule

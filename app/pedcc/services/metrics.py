@@ -28,7 +28,9 @@ class Metrics:
         self._stages = Histogram(
             "pedcc_stage_seconds", "Time in each stage of a prediction.", ["stage"], registry=registry, buckets=_BUCKETS
         )
-        self.predictions = Counter("pedcc_predictions", "Images answered.", ["collection"], registry=registry)
+        self.predictions = Counter(
+            "pedcc_predictions", "Images answered.", ["collection", "unknown"], registry=registry
+        )
         self.waiting = Gauge("pedcc_waiting_predictions", "Prediction requests in progress.", registry=registry)
         ProcessCollector(registry=registry)
         registry.register(self)

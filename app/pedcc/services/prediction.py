@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from pedcc.errors import Conflict, PedccError, Unavailable
+from pedcc.errors import PedccError, Unavailable
 from pedcc.ml.batches.limits import check_file_size
 from pedcc.ml.images import Decoder
-from pedcc.schemas.predictions import Candidate, NamedError, NamedPrediction, Prediction, PredictQuery
+from pedcc.schemas.predictions import NamedError, NamedPrediction, Prediction, PredictQuery
+from pedcc.services.answering import Answerer, pixel_source
 from pedcc.services.backend import Backend
 from pedcc.services.intake import SentFile
 from pedcc.services.last_known import LastKnown
 from pedcc.services.metrics import Metrics
-from pedcc.services.snapshots import Snapshot, Snapshots
-
-Answerer = Callable[[SentFile], Prediction]
+from pedcc.services.serving import Served, Serving
+from pedcc.services.snapshots import nothing_taught
 
 
 class Predictor:
@@ -24,14 +24,14 @@ class Predictor:
     def __init__(
         self,
         backend: Backend,
-        snapshots: Snapshots,
+        serving: Serving,
         lookups: LastKnown,
         decoder: Decoder,
         metrics: Metrics,
         threads: int,
     ) -> None:
         self._backend = backend
-        self._snapshots = snapshots
+        self._serving = serving
         self._lookups = lookups
         self._decoder = decoder
         self._metrics = metrics
@@ -79,34 +79,25 @@ class Predictor:
     def close(self) -> None:
         self._threads.shutdown(cancel_futures=True)
 
-    async def _snapshot(self, collection: str) -> Snapshot:
+    async def _served(self, collection: str) -> Served:
         with self._metrics.stage("snapshot"):
             latest = self._backend.catalogue.latest
             version = await self._lookups.fresh_or_last(("version", collection), lambda: latest(collection))
             if version is None:
-                raise Conflict(f"The collection {collection!r} has no expert yet. Teach it first with POST /tasks.")
-            return self._snapshots.held(version) or await asyncio.to_thread(self._snapshots.load, version)
+                self._serving.forget(collection)
+                raise nothing_taught(collection)
+            return self._serving.held(collection, version) or await asyncio.to_thread(
+                self._serving.load, collection, version
+            )
 
-    async def _answerer(self, query: PredictQuery) -> Answerer:
-        snapshot = await self._snapshot(query.collection)
-        settings, stage = snapshot.description.settings, self._metrics.stage
-        weight = settings["weight"] if (query.scoring or settings["scoring"]) == "gated" else 0
-        among = snapshot.ensemble.subset(query.classes) if query.classes else None
+    async def _answerer(self, query: PredictQuery) -> Callable[[SentFile], Prediction]:
+        snapshot, engine = await self._served(query.collection)
+        answerer = Answerer(snapshot, query)
 
         def answer(file: SentFile) -> Prediction:
             check_file_size(file.size, self._backend.settings.max_image_bytes)
-            with stage("decode"):
-                pixels = self._decoder.decode(file.open(), snapshot.engine.size)
-            with stage("encode"):
-                features = snapshot.engine.embed(pixels)
-            with stage("score"):
-                matches = snapshot.ensemble.rank(features, top_k=query.top_k, weight=weight, among=among)
-            self._metrics.predictions.labels(query.collection).inc()
-            return Prediction(
-                **vars(matches[0]),
-                version=snapshot.version.number,
-                metadata=snapshot.description.metadata[matches[0].label],
-                top=[Candidate(**vars(match)) for match in matches],
-            )
+            prediction = answerer.from_pixels(engine, pixel_source(self._decoder, file.open), self._metrics.stage)
+            self._metrics.predictions.labels(query.collection, str(bool(prediction.unknown)).lower()).inc()
+            return prediction
 
         return answer

@@ -9,8 +9,7 @@ from typing import Any
 
 from pedcc import logs
 from pedcc.errors import Conflict, PedccError, Unavailable
-from pedcc.ml.encoders.spec import EncoderSpec
-from pedcc.ml.ensemble import GATE_WEIGHT
+from pedcc.ml.encoders.spec import spec_from_json
 from pedcc.registry.leases import Lease, LeaseLost
 from pedcc.registry.publishing import NewExpert, publish
 from pedcc.registry.tasks import Account
@@ -19,7 +18,7 @@ from pedcc.services.admission import admit_labels
 from pedcc.services.backend import Backend
 from pedcc.services.trainer import Trainer
 from pedcc.services.trainer_protocol import Outcome
-from pedcc.storage.files import upload_key
+from pedcc.storage.files import erase_working_files
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +34,7 @@ class Runner:
         """`owner` names this runner in the tasks it holds. `environment` is added to the trainer's."""
         self._backend = backend
         self._owner = owner
-        self._trainer = Trainer(backend.settings, backend.installation, environment or {})
+        self._trainer = Trainer(backend.settings, environment or {})
         self._deadline = math.inf
         self._renewed = 0.0
 
@@ -88,9 +87,9 @@ class Runner:
 
     def _record(self, lease: Lease, outcome: Outcome) -> None:
         leases, error = self._backend.leases, outcome.error
-        if outcome.expert and outcome.account:
+        if outcome.account and not error:
             try:
-                return self._publish(lease, outcome.expert, outcome.account)
+                return self._succeed(lease, outcome.account, outcome.expert)
             except Unavailable:
                 raise
             except PedccError as refusal:
@@ -101,19 +100,21 @@ class Runner:
         else:
             leases.fail(lease, str(error), outcome.account)
 
-    def _publish(self, lease: Lease, expert: NewExpert, account: Account) -> None:
+    def _succeed(self, lease: Lease, account: Account, expert: NewExpert | None) -> None:
         backend = self._backend
 
-        def admit(encoder: dict[str, Any], known: Collection[str]) -> list[str]:
-            if EncoderSpec.from_json(encoder) != EncoderSpec.from_json(lease.encoder):
-                raise Conflict("The collection got another encoder while this task ran. Send the images again.")
+        def admit(encoder: dict[str, Any] | None, known: Collection[str]) -> list[str]:
+            if spec_from_json(encoder) != spec_from_json(lease.encoder):
+                raise Conflict("The collection got another encoder while this task waited. Send the images again.")
             return admit_labels(account.classes, known, lease.options, backend.settings.max_classes)
 
-        settings = {"scoring": "gated", "weight": GATE_WEIGHT}
-        version = publish(backend.database, lease, expert, account, first_settings=settings, admit=admit)
-        log.info("Published version %d of the collection %s.", version, lease.collection)
+        if expert:
+            version = publish(backend.database, lease, expert, account, admit)
+            log.info("Published version %d of the collection %s.", version, lease.collection)
+        else:
+            backend.leases.finish_evaluation(lease, account)
         with suppress(Unavailable):  # the clean-up tries again
-            backend.store.delete(upload_key(lease.task_id))
+            erase_working_files(backend.store, [lease.task_id])
 
     def _despite_outage(self, write: Callable[[], None]) -> None:
         """A finished training is worth waiting for the database, for as long as a lease."""

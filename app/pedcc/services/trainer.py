@@ -11,26 +11,26 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import IO
 
-from pedcc.registry.leases import Lease
+from pedcc.registry.leases import STARTING, Lease
 from pedcc.schemas.tasks import Progress
-from pedcc.services.trainer_protocol import JOB, REPLY, START, Outcome, Start
+from pedcc.services.trainer_protocol import JOB, REPLY, SETTINGS, Outcome
 from pedcc.settings import Settings
 
 _POLL = 0.25
 
 
 class Trainer:
-    def __init__(self, settings: Settings, installation: str, environment: Mapping[str, str]) -> None:
-        self._start = Start(settings.revealed(), installation)
+    def __init__(self, settings: Settings, environment: Mapping[str, str]) -> None:
+        self._settings = SETTINGS.dump_json(settings.revealed())
         self._stall_seconds = settings.trainer_stall_seconds
-        self._environment = os.environ | dict(environment)
+        self._environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ, **environment}  # as in the gateway
         self._spawn()
 
     def run(self, lease: Lease, on_tick: Callable[[Progress], None]) -> Outcome:
         """Call `on_tick` several times a second until the job ends. If it raises, the job is stopped."""
         self.keep_warm()
         self._send(JOB.dump_json(lease))
-        progress, heard = Progress(stage="starting", done=0, total=0), time.monotonic()
+        progress, heard = STARTING, time.monotonic()
         while True:
             try:
                 on_tick(progress)
@@ -76,7 +76,7 @@ class Trainer:
         self._input = self._process.stdin
         self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         threading.Thread(target=_relay, args=(self._process.stdout, self._lines), daemon=True).start()
-        self._send(START.dump_json(self._start))
+        self._send(self._settings)
 
     def _send(self, message: bytes) -> None:
         with suppress(BrokenPipeError):  # the end of its output reports the death

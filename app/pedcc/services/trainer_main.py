@@ -7,17 +7,16 @@ import signal
 import threading
 import time
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import IO
 
 from pedcc import logs
 from pedcc.errors import PedccError, Unavailable
-from pedcc.ml.images import Decoder
 from pedcc.schemas.tasks import Progress
-from pedcc.services.backend import encoders_for, scratch_folder
-from pedcc.services.trainer_protocol import JOB, REPLY, START, Outcome, Working
+from pedcc.services.backend import Backend
+from pedcc.services.trainer_protocol import JOB, REPLY, SETTINGS, Outcome, Working
 from pedcc.settings import Settings
-from pedcc.storage.opening import open_store
 
 log = logging.getLogger("pedcc.trainer")
 
@@ -33,10 +32,10 @@ class _Replies:
         self._pipe.write(REPLY.dump_json(reply) + b"\n")
         self._pipe.flush()
 
-    def report(self, stage: str, done: int, total: int) -> None:
-        if done == total or time.monotonic() > self._last + _REPORT_EVERY:
+    def tell(self, progress: Progress) -> None:
+        if time.monotonic() > self._last + _REPORT_EVERY:
             self._last = time.monotonic()
-            self.send(Working(Progress(stage=stage, done=done, total=total)))
+            self.send(Working(progress))
 
 
 def main() -> None:
@@ -46,22 +45,24 @@ def main() -> None:
     inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(inbox,), daemon=True).start()
 
-    start = START.validate_json(inbox.get())
-    settings = Settings(**start.settings)
+    settings = Settings(**SETTINGS.validate_json(inbox.get()))
     logs.configure_logging(settings.log_format)
-    from pedcc.services.learning import Learner  # torch's threads must inherit the lowered priority
+    # Imported only now, since torch's threads must inherit the lowered priority.
+    from pedcc.services.evaluation import evaluate
+    from pedcc.services.learning import learn, warm_up
+    from pedcc.services.workbench import Workbench
 
-    store = open_store(settings.store_url, start.installation, scratch_folder(settings))
-    learner = Learner(store, encoders_for(settings), Decoder(settings.max_image_pixels))
+    workbench = cache(lambda: Workbench(Backend(settings)))
     try:
-        learner.warm_up()
+        warm_up(workbench())
     except PedccError as error:
-        log.error("%s", error)  # each task that needs this encoder fails with the same message
+        log.error("%s", error)  # the first task tries again, and reports it
     while True:
         lease = JOB.validate_json(inbox.get())
         logs.task_id.set(lease.task_id)
         try:
-            outcome = learner.learn(lease, replies.report)
+            bench, asked = workbench(), lease.evaluation
+            outcome = evaluate(bench, lease, asked, replies.tell) if asked else learn(bench, lease, replies.tell)
         except PedccError as error:
             outcome = Outcome(error=str(error), passing=isinstance(error, Unavailable))
         except Exception as error:

@@ -12,14 +12,6 @@ from pedcc.schemas.tasks import Progress
 
 
 @dataclass(frozen=True)
-class Start:
-    """The first message. It goes through the pipe because settings hold secrets."""
-
-    settings: dict[str, Any]
-    installation: str
-
-
-@dataclass(frozen=True)
 class Working:
     progress: Progress
     kind: Literal["working"] = "working"
@@ -27,7 +19,7 @@ class Working:
 
 @dataclass(frozen=True)
 class Outcome:
-    """Either `expert` or `error` is set."""
+    """With no `error`, a task that learns has an `expert`."""
 
     account: Account | None = None
     expert: NewExpert | None = None
@@ -37,6 +29,7 @@ class Outcome:
     kind: Literal["outcome"] = "outcome"
 
 
-START = TypeAdapter(Start)
+# The first message. Settings go through the pipe because they hold secrets.
+SETTINGS = TypeAdapter(dict[str, Any])
 JOB = TypeAdapter(Lease)
 REPLY: TypeAdapter[Working | Outcome] = TypeAdapter(Annotated[Working | Outcome, Field(discriminator="kind")])

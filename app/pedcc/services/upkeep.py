@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pedcc.registry import retention
 from pedcc.services.backend import Backend
 from pedcc.services.chore import Chore
-from pedcc.storage.files import ARTIFACTS, UPLOADS, task_of
+from pedcc.storage.files import ARTIFACTS, CHECKPOINTS, UPLOADS, task_of
 
 
 class Upkeep:
@@ -40,11 +40,14 @@ def clean_up(backend: Backend) -> None:
     store, settings = backend.store, backend.settings
     # An upload is written a moment before its task's row, and only age tells that from an orphan.
     settled = time.time() - settings.orphan_seconds
-    uploads, artifacts = ([key for key, written in store.listing(f) if written < settled] for f in (UPLOADS, ARTIFACTS))
+    uploads, checkpoints, artifacts = (
+        [key for key, written in store.listing(folder) if written < settled]
+        for folder in (UPLOADS, CHECKPOINTS, ARTIFACTS)
+    )
     retention.expire_uploads(backend.database, settings.failed_upload_seconds)
     needed = retention.tasks_with_uploads(backend.database)
     running, published = retention.running_tasks_and_artifacts(backend.database)
-    for key in uploads:
+    for key in uploads + checkpoints:
         if task_of(key) not in needed:
             store.delete(key)
     for key in artifacts:

@@ -1,6 +1,7 @@
 """A store in a local or shared folder."""
 
 import os
+import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,7 +17,7 @@ class FolderStore:
     @contextmanager
     def writing(self, key: str) -> Iterator[IO[bytes]]:
         path = self._root / key
-        partial = path.with_name(f"{path.name}.partial")
+        partial = path.with_name(f"{path.name}.{uuid.uuid4().hex}.partial")
         with disk_failures():
             _make_folder(path.parent)
             try:

@@ -30,8 +30,9 @@ def upgrade() -> None:
     _table(
         "experts",
         _reference("collection_id", "collections.id", index=True),
-        *_required(id=sa.Text, task_id=sa.Text, architecture=sa.Text, artifact=sa.Text, size=sa.BigInteger),
+        *_required(id=sa.Text, task_id=sa.Text, architecture=sa.Text, size=sa.BigInteger),
         *_required(images=sa.Integer, settings=sa.JSON, metrics=sa.JSON, created_at=sa.Double),
+        *_optional(artifact=sa.Text),
         unique=["id", "task_id"],
     )
     _table(
@@ -44,7 +45,7 @@ def upgrade() -> None:
     _table(
         "tasks",
         *_required(id=sa.Text, collection=sa.Text, status=sa.Text, attempt=sa.Integer, failures=sa.Integer),
-        *_required(held_until=sa.Double, stage=sa.Text, done=sa.BigInteger, total=sa.BigInteger),
+        *_required(held_until=sa.Double, progress=sa.JSON, evaluation=sa.JSON),
         *_required(has_upload=sa.Boolean, fingerprint=sa.Text, created_at=sa.Double, options=sa.JSON, encoder=sa.JSON),
         *_optional(owner=sa.Text, idempotency_key=sa.Text, expert_id=sa.Text, version=sa.Integer),
         *_optional(error=sa.Text, ended_at=sa.Double),
@@ -56,6 +57,7 @@ def upgrade() -> None:
         "accounts",
         _reference("task_id", "tasks.id", primary_key=True),
         *_required(accepted=sa.Integer, classes=sa.JSON, skipped=sa.JSON, warnings=sa.JSON),
+        *_optional(report=sa.JSON),
     )
     _table(
         "keys",

@@ -6,13 +6,21 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query, Request, Response
 
 from pedcc.api.bodies import read_json
-from pedcc.api.dependencies import Needs, Services
+from pedcc.api.dependencies import ADMIN, Needs, Services
 from pedcc.api.uploads import json_body
 from pedcc.errors import Invalid
 from pedcc.schemas.common import Identifier, Page, Paging
-from pedcc.schemas.keys import KeyInfo, KeyRequest, NewKey
+from pedcc.schemas.keys import Identity, KeyInfo, KeyRequest, NewKey
+from pedcc.services.access import Caller
 
-router = APIRouter(prefix="/admin/keys", tags=["Keys"], dependencies=[Depends(Needs("admin"))])
+router = APIRouter(prefix="/admin/keys", tags=["Keys"], dependencies=[ADMIN])
+own_key = APIRouter(tags=["Keys"])
+
+
+@own_key.get("/me")
+async def identify(caller: Annotated[Caller, Depends(Needs(None, in_queried_collection=False))]) -> Identity:
+    """What the key that was sent may do."""
+    return Identity(role=caller.role, collection=caller.collection)
 
 
 @router.post("", status_code=201, openapi_extra=json_body(KeyRequest))

@@ -8,16 +8,17 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Header, Query, Request, Response
 
 from pedcc import logs
-from pedcc.api.dependencies import Needs, Services
+from pedcc.api.dependencies import InCollection, Needs, Services
 from pedcc.api.uploads import LABELLED_BODY, labelled_images
 from pedcc.registry.tasks import no_such_task
 from pedcc.schemas.common import CollectionQuery, Identifier, ListQuery, Page
-from pedcc.schemas.tasks import ENDED, Task, TaskQuery
+from pedcc.schemas.reports import Report
+from pedcc.schemas.tasks import ENDED, EvaluationQuery, Preview, Task, TaskQuery
 from pedcc.services.access import Caller
 
 log = logging.getLogger(__name__)
 
-router = APIRouter(prefix="/tasks", tags=["Teach"])
+router = APIRouter(tags=["Teach"])
 
 _TEACHER = Depends(Needs("teach"))
 IdempotencyKey = Annotated[
@@ -40,31 +41,56 @@ def _own_task(
 OwnTask = Annotated[Task, Depends(_own_task)]
 
 
-@router.post("", status_code=202, dependencies=[_TEACHER], openapi_extra=LABELLED_BODY)
+@router.post("/tasks", status_code=202, dependencies=[_TEACHER], openapi_extra=LABELLED_BODY)
 async def create_task(
     request: Request,
     response: Response,
     gateway: Services,
-    query: Annotated[CollectionQuery, Query()],
+    query: InCollection,
     idempotency_key: IdempotencyKey = None,
 ) -> Task:
     """Learn a labelled batch as one new expert."""
+    return await _submit(request, response, gateway, query, idempotency_key)
+
+
+@router.post("/evaluations", status_code=202, dependencies=[_TEACHER], openapi_extra=LABELLED_BODY)
+async def create_evaluation(
+    request: Request,
+    response: Response,
+    gateway: Services,
+    query: Annotated[EvaluationQuery, Query()],
+    idempotency_key: IdempotencyKey = None,
+) -> Task:
+    """Score a labelled batch, and change nothing. The scores are in the task's report."""
+    return await _submit(request, response, gateway, query, idempotency_key)
+
+
+@router.post("/previews", dependencies=[_TEACHER], openapi_extra=LABELLED_BODY)
+async def preview(request: Request, gateway: Services, query: InCollection) -> Preview:
+    """How a batch would be read. Nothing is stored or learned."""
+    async with labelled_images(request, gateway) as upload:
+        return await gateway.intake.preview(query, upload)
+
+
+async def _submit(
+    request: Request, response: Response, gateway: Services, query: CollectionQuery, idempotency_key: str | None
+) -> Task:
     await asyncio.to_thread(gateway.intake.check_room)
     async with labelled_images(request, gateway) as upload:
-        task = await gateway.intake.submit(query.collection, upload, idempotency_key)
+        task = await gateway.intake.submit(query, upload, idempotency_key)
     logs.task_id.set(task.id)
     log.info("Accepted a task of %d images.", task.accepted)
     response.headers["Location"] = f"/tasks/{task.id}"
     return task
 
 
-@router.get("", dependencies=[_TEACHER])
+@router.get("/tasks", dependencies=[_TEACHER])
 def list_tasks(gateway: Services, query: Annotated[ListQuery, Query()]) -> Page[Task]:
     """Newest first."""
     return gateway.backend.tasks.page(query)
 
 
-@router.get("/{task_id}")
+@router.get("/tasks/{task_id}")
 async def get_task(request: Request, gateway: Services, task: OwnTask, query: Annotated[TaskQuery, Query()]) -> Task:
     if task.status in ENDED or not query.wait:
         return task
@@ -76,12 +102,17 @@ async def get_task(request: Request, gateway: Services, task: OwnTask, query: An
     return await asyncio.to_thread(tasks.get, task.id)
 
 
-@router.post("/{task_id}/cancel")
+@router.get("/tasks/{task_id}/report")
+def get_report(gateway: Services, task: OwnTask) -> Report:
+    return gateway.backend.tasks.report(task.id)
+
+
+@router.post("/tasks/{task_id}/cancel")
 def cancel_task(gateway: Services, task: OwnTask) -> Task:
     return gateway.backend.tasks.cancel(task.id)
 
 
-@router.post("/{task_id}/retry")
+@router.post("/tasks/{task_id}/retry")
 def retry_task(gateway: Services, task: OwnTask) -> Task:
     """Queue a failed or cancelled task again. Its upload is kept for seven days."""
     return gateway.intake.retry(task.id)

@@ -1,0 +1,53 @@
+"""`pedcc classes`."""
+
+from typing import Annotated
+
+import typer
+
+from pedcc.cli.options import NOTHING_TAUGHT, Collection, Json, assignments, connect, group
+from pedcc.cli.output import print_list, print_result
+from pedcc.cli.versions import print_change
+
+app = group("List, rename, annotate, merge and delete classes.")
+
+
+@app.callback(invoke_without_command=True)
+def list_classes(context: typer.Context, collection: Collection = "default", as_json: Json = False) -> None:
+    if context.invoked_subcommand is None:
+        print_list(connect(collection).classes(), ["label", "images", "metadata"], as_json, NOTHING_TAUGHT)
+
+
+@app.command()
+def rename(label: str, new_label: str, collection: Collection = "default", as_json: Json = False) -> None:
+    """Give a class another label."""
+    changed = connect(collection).rename_class(label, new_label)
+    print_result(changed, f"Renamed {label!r} to {changed.label!r}.", as_json)
+
+
+@app.command()
+def metadata(
+    label: str,
+    pairs: Annotated[list[str] | None, typer.Argument(metavar="[NAME=VALUE]...")] = None,
+    clear: Annotated[bool, typer.Option("--clear", help="Drop the present metadata first.")] = False,
+    collection: Collection = "default",
+    as_json: Json = False,
+) -> None:
+    """Attach values, such as sku=4011, that predictions return."""
+    client = connect(collection)
+    found = client.find_class(label)
+    if pairs or clear:
+        found = client.set_metadata(label, ({} if clear else found.metadata) | assignments(pairs))
+    print_result(found, f"{found.label}: {found.metadata}", as_json)
+
+
+@app.command()
+def merge(label: str, into: str, collection: Collection = "default", as_json: Json = False) -> None:
+    """Count one class's images for another."""
+    merged = connect(collection).merge_class(label, into)
+    print_result(merged, f"Merged {label!r} into {merged.label!r}, which now has {merged.images:,} images.", as_json)
+
+
+@app.command()
+def delete(label: str, collection: Collection = "default", as_json: Json = False) -> None:
+    """Stop answering with this class."""
+    print_change(connect(collection).delete_class(label), collection, as_json)

@@ -1,0 +1,35 @@
+"""`pedcc versions`."""
+
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import typer
+
+from pedcc.cli.options import NOTHING_TAUGHT, Collection, Json, Limit, connect, group
+from pedcc.cli.output import print_list, print_result
+
+if TYPE_CHECKING:
+    from pedcc.schemas.catalogue import VersionInfo
+
+app = group("Show a collection's history, and go back in it.")
+
+
+@app.callback(invoke_without_command=True)
+def list_versions(
+    context: typer.Context, limit: Limit = 50, collection: Collection = "default", as_json: Json = False
+) -> None:
+    if context.invoked_subcommand is None:
+        print_list(
+            islice(connect(collection).versions(), limit), ["version", "created_at", "change"], as_json, NOTHING_TAUGHT
+        )
+
+
+@app.command()
+def restore(version: int, collection: Collection = "default", as_json: Json = False) -> None:
+    """Make a new version that is the same as this one."""
+    print_change(connect(collection).restore_version(version), collection, as_json)
+
+
+def print_change(made: "VersionInfo", collection: str, as_json: bool, *, undo: bool = True) -> None:
+    command = f"pedcc versions restore {made.version - 1}{'' if collection == 'default' else f' -c {collection}'}"
+    print_result(made, f"{made.change} This is version {made.version}.{f' To undo: {command}' * undo}", as_json)

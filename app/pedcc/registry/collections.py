@@ -1,0 +1,94 @@
+"""Create, list, configure and delete collections."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from pedcc.errors import Conflict
+from pedcc.registry.database import Database
+from pedcc.registry.editing import Edit, found, no_such_collection
+from pedcc.registry.paging import read_page
+from pedcc.registry.tables import accounts, classes, collections, experts, outputs, tasks, versions
+from pedcc.schemas.catalogue import CollectionInfo, CollectionSettings
+from pedcc.schemas.common import Page, Paging
+
+Pin = dict[str, Any] | None  # an encoder, as it is stored
+
+
+def _count(table: sa.Table, column: sa.Column[str]) -> sa.ScalarSelect[int]:
+    current = (table.c.collection_id == collections.c.id) & table.c.until.is_(None)
+    return sa.select(sa.func.count(column.distinct())).where(current).scalar_subquery()
+
+
+_LISTED = sa.select(
+    collections,
+    versions.c.settings,
+    _count(classes, classes.c.id).label("classes"),
+    _count(outputs, outputs.c.expert_id).label("experts"),
+).join_from(
+    collections, versions, (versions.c.collection_id == collections.c.id) & (versions.c.number == collections.c.version)
+)
+
+
+class Leftovers(NamedTuple):
+    artifacts: list[str]
+    task_ids: set[str]
+
+
+class Collections:
+    def __init__(self, database: Database, name_of: Callable[[Pin], str]) -> None:
+        self._database = database
+        self._name_of = name_of
+
+    def create(self, name: str, encoder: Pin, settings: CollectionSettings) -> CollectionInfo:
+        with self._database.write() as connection:
+            if not found(self._database, connection, name, encoder, settings):
+                raise Conflict(f"The collection {name!r} already exists.")
+            return self._get(connection, name)
+
+    def get(self, name: str) -> CollectionInfo:
+        with self._database.read() as connection:
+            return self._get(connection, name)
+
+    def page(self, paging: Paging) -> Page[CollectionInfo]:
+        with self._database.read() as connection:
+            rows, cursor = read_page(connection, _LISTED, paging)
+        return Page(items=[self._info(row) for row in rows], next=cursor)
+
+    def configure(self, name: str, changes: dict[str, Any]) -> CollectionInfo:
+        """`changes` holds settings, and perhaps an `encoder`."""
+        with self._database.write() as connection:
+            edit, settings = Edit(self._database, connection, name), dict(changes)
+            encoder = settings.pop("encoder", edit.encoder)
+            if self._name_of(encoder) != self._name_of(edit.encoder):
+                kept = (experts.c.collection_id == edit.collection_id) & experts.c.artifact.is_not(None)
+                if connection.scalar(sa.select(sa.exists().where(kept))):
+                    raise Conflict("The encoder is fixed once there is an expert. Create another collection.")
+                connection.execute(collections.update().where(collections.c.name == name).values(encoder=encoder))
+            edit.settings |= settings
+            edit.record(f"Changed the settings: {', '.join(changes)}.")
+            return self._get(connection, name)
+
+    def delete(self, name: str) -> Leftovers:
+        """Its history and its tasks go too. Return what is left to erase in the store."""
+        with self._database.write() as connection:
+            collection_id = Edit(self._database, connection, name).collection_id
+            own = tasks.c.collection == name
+            uploads = connection.execute(sa.select(tasks.c.id, tasks.c.has_upload).where(own).with_for_update()).all()
+            artifacts = connection.scalars(sa.select(experts.c.artifact).filter_by(collection_id=collection_id)).all()
+            connection.execute(accounts.delete().where(accounts.c.task_id.in_(sa.select(tasks.c.id).where(own))))
+            connection.execute(tasks.delete().where(own))
+            for table in (outputs, classes, experts, versions):
+                connection.execute(table.delete().where(table.c.collection_id == collection_id))
+            connection.execute(collections.delete().where(collections.c.id == collection_id))
+        return Leftovers([key for key in artifacts if key], {task_id for task_id, kept in uploads if kept})
+
+    def _get(self, connection: sa.Connection, name: str) -> CollectionInfo:
+        row = connection.execute(_LISTED.where(collections.c.name == name)).mappings().one_or_none()
+        if row is None:
+            raise no_such_collection(name)
+        return self._info(row)
+
+    def _info(self, row: sa.RowMapping) -> CollectionInfo:
+        return CollectionInfo.model_validate({**row, **row["settings"], "encoder": self._name_of(row["encoder"])})

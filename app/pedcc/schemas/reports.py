@@ -1,0 +1,72 @@
+"""The report of a task or an evaluation."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+Method = Literal["validation", "leave-one-out", "training", "evaluation"]
+
+
+class Score(BaseModel):
+    images: int
+    accuracy: float | None = Field(description="From 0 to 1. Null if no image could be scored.")
+
+
+class ClassScore(Score):
+    label: str
+
+
+class Confusion(BaseModel):
+    label: str
+    answered: str
+    images: int
+
+
+class Mistake(BaseModel):
+    name: str
+    label: str
+    answered: str
+    confidence: float | None
+
+
+class Pair(BaseModel):
+    first: str
+    second: str
+    distance: float
+
+
+class Matrices(BaseModel):
+    labels: list[str]
+    distances: list[list[float | None]] = Field(description="dist_bt; null for a class with no measured image.")
+    confusions: list[list[int]] = Field(description="A row for each label. The last column counts every other answer.")
+
+
+class Round(BaseModel):
+    underfitting: list[str] = Field(description="Empty for M0, the basic training.")
+    accuracy: float = Field(description="On validation.")
+    kept: bool
+
+
+class Changes(BaseModel):
+    """From the version `against` to the one that was scored."""
+
+    against: int
+    accuracy: float = Field(description="Of the version `against`.")
+    fixed: list[Mistake] = Field(description="Its mistakes that the scored version does not make.")
+    broken: list[Mistake] = Field(description="The scored version's mistakes that it did not make.")
+
+
+class Report(Score):
+    method: Method = Field(description="Where the scores come from. Only `training` scores images that were seen.")
+    classes: list[ClassScore]
+    confusions: list[Confusion] = Field(description="The commonest first.")
+    wrong: list[Mistake] = Field(description="The surest first. For a task that learns, at most 1,000.")
+    closest_pairs: list[Pair] = Field([], description="By dist_bt.")
+    matrices: Matrices | None = Field(None, description="Up to 200 classes.")
+    test: Score | None = Field(None, description="On the upload's test folder.")
+    nearest_old_classes: list[Pair] = Field([], description="A new class, and the old one whose mean is nearest.")
+    look_mislabelled: list[Mistake] = []
+    need_more_images: list[str] = []
+    refinement: list[Round] = []
+    unknown: int | None = Field(None, description="In an evaluation, the images flagged as unknown.")
+    changes: Changes | None = None

@@ -1,0 +1,102 @@
+"""A backup is one ZIP: a note of its format, the registry as SQLite, and every expert's file."""
+
+import json
+import os
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from urllib.parse import quote
+
+from pedcc.errors import Conflict, Damaged, Invalid, disk_failures
+from pedcc.registry.copying import artifacts_of, copy_registry, require_empty
+from pedcc.registry.database import Database
+from pedcc.registry.migrate import migrate
+from pedcc.services.backend import Backend
+from pedcc.settings import Settings
+from pedcc.storage.files import verified
+
+FORMAT = 1
+
+_NOTE = "pedcc-backup.json"
+_REGISTRY = "registry.sqlite"
+
+
+def back_up(settings: Settings, path: Path) -> int:
+    """Safe while the service runs. Return the number of experts."""
+    if not (settings.database_url or settings.sqlite_file.exists()):
+        raise Invalid(f"There is no installation in {settings.data_dir}. Give its --data-dir, or PEDCC_DATABASE_URL.")
+    if path.exists():
+        raise Conflict(f"{path} already exists. Choose another name.")
+    backend = Backend(settings)
+    with disk_failures(), closing(backend.database), tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        registry, partial = Path(folder, _REGISTRY), Path(folder, "partial")
+        with closing(_migrated(registry)) as copy:
+            copy_registry(backend.database, copy)
+            artifacts = artifacts_of(copy)
+        partial.touch(0o600)
+        with partial.open("wb") as file:
+            with zipfile.ZipFile(file, "w") as archive:
+                archive.writestr(_NOTE, json.dumps({"format": FORMAT}))
+                archive.write(registry, _REGISTRY, zipfile.ZIP_DEFLATED)
+                for key in artifacts:
+                    archive.writestr(key, backend.artifact(key))
+            file.flush()
+            os.fsync(file.fileno())
+        partial.rename(path)
+    return len(artifacts)
+
+
+def restore(settings: Settings, path: Path) -> int:
+    """Into an empty installation, embedded or distributed. Return the number of experts."""
+    with opened(path) as backup:
+        backend = Backend(settings)
+        with closing(backend.database):
+            require_empty(backend.database)
+            artifacts = artifacts_of(backup.database)
+            for key in artifacts:
+                data = backup.artifact(key)
+                with backend.store.writing(key) as file:
+                    file.write(data)
+            copy_registry(backup.database, backend.database)
+    return len(artifacts)
+
+
+class Backup:
+    def __init__(self, archive: zipfile.ZipFile, database: Database) -> None:
+        self._archive = archive
+        self.database = database
+
+    def artifact(self, key: str) -> bytes:
+        with _readable(self._archive.filename):
+            return verified(key, self._archive.read(key))
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Backup]:
+    with _readable(path):
+        archive = zipfile.ZipFile(path)
+    with archive, tempfile.TemporaryDirectory() as folder:
+        with _readable(path):
+            if (found := json.loads(archive.read(_NOTE))["format"]) != FORMAT:
+                raise Damaged(f"{path} has backup format {found}, which needs a newer pedcc.")
+            registry = Path(archive.extract(_REGISTRY, folder))
+        with closing(_migrated(registry)) as database:
+            yield Backup(archive, database)
+
+
+def _migrated(registry: Path) -> Database:
+    """An older backup is brought up to date by the same migrations as a live registry."""
+    database = Database(f"sqlite:///{quote(str(registry))}")
+    migrate(database)
+    return database
+
+
+@contextmanager
+def _readable(path: object) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, KeyError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise Damaged(f"{path} is not a whole pedcc backup: {error}") from error

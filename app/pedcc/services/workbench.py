@@ -1,0 +1,106 @@
+"""What a trainer process works with: the stored upload, the encoder and the collection so far."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import IO
+
+import numpy as np
+
+from pedcc.errors import PedccError
+from pedcc.ml.arrays import Floats, Pixels
+from pedcc.ml.batches.pack import Manifest, Sample, Skip, read_manifest
+from pedcc.ml.batches.spans import open_span
+from pedcc.ml.encoders.engine import Engine
+from pedcc.ml.encoders.spec import spec_from_json
+from pedcc.ml.fan_out import PixelSource
+from pedcc.ml.images import Decoder
+from pedcc.ml.parallel import each_file
+from pedcc.ml.training.experts import Images
+from pedcc.registry.catalogue import Version
+from pedcc.registry.leases import Lease
+from pedcc.schemas.tasks import Progress
+from pedcc.services.answering import pixel_source
+from pedcc.services.backend import Backend, encoders_for
+from pedcc.services.snapshots import Snapshot, build_snapshot
+from pedcc.storage.files import upload_key
+
+Tell = Callable[[Progress], None]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """A task's upload, open."""
+
+    manifest: Manifest
+    pack: IO[bytes]
+    decoder: Decoder
+    engine: Engine
+    tell: Tell
+
+    def pixels(self, sample: Sample) -> PixelSource:
+        return pixel_source(self.decoder, partial(open_span, self.pack.fileno(), sample.offset, sample.size))
+
+    def embed(
+        self, samples: Sequence[Sample], size: int | None = None, mirror: bool = False
+    ) -> tuple[list[Sample], Images]:
+        """The readable samples, with their pixels too if given a `size`. The others join the manifest's skipped."""
+        engine, count = self.engine, len(samples)
+        features = np.empty((2 if mirror else 1, count, engine.dimension), dtype=np.float32)
+        pixels = np.empty((count, size or 0, size or 0, 3), dtype=np.uint8)
+
+        def read(sample: Sample) -> tuple[list[Floats], Pixels | None]:
+            source = self.pixels(sample)
+            image = source(engine.size)
+            return [engine.embed(view) for view in (image, image[:, ::-1])[: len(features)]], source(
+                size
+            ) if size else None
+
+        readable: list[Sample] = []
+        results = each_file(read, samples, engine.concurrency)
+        for done, (sample, result) in enumerate(zip(samples, results, strict=True), start=1):
+            if isinstance(result, PedccError):
+                self.manifest.skipped.append(Skip(sample.name, str(result)))
+            else:
+                features[:, len(readable)] = result[0]
+                if result[1] is not None:
+                    pixels[len(readable)] = result[1]
+                readable.append(sample)
+            self.tell(Progress(stage="embedding", done=done, total=count))
+        kept = slice(len(readable))
+        labels = [sample.label for sample in readable]
+        return readable, Images(
+            labels, features[0, kept], pixels[kept] if size else None, features[1, kept] if mirror else None
+        )
+
+    def nothing_usable(self) -> str:
+        first = "".join(f" The first, {name!r}: {reason}" for name, reason in self.manifest.skipped[:1])
+        return f"No image can be used; `skipped` gives each reason.{first}"
+
+
+class Workbench:
+    def __init__(self, backend: Backend) -> None:
+        self.backend = backend
+        self.encoders = encoders_for(backend.settings)
+        self._decoder = Decoder(backend.settings.max_image_pixels)
+        self._last: Snapshot | None = None
+
+    @contextmanager
+    def batch(self, lease: Lease, tell: Tell) -> Iterator[Batch]:
+        with ThreadPoolExecutor(1) as thread:
+            loading = thread.submit(self.encoders.engine, spec_from_json(lease.encoder))
+            while wait([loading], timeout=1).not_done:  # a first download may be slow, and has its own timeouts
+                tell(Progress(stage="loading the encoder", done=0, total=0))
+
+        def on_bytes(done: int) -> None:
+            tell(Progress(stage="fetching", done=done, total=0))
+
+        with self.backend.store.reading(upload_key(lease.task_id), on_bytes) as pack:
+            yield Batch(read_manifest(pack), pack, self._decoder, loading.result(), tell)
+
+    def snapshot(self, version: Version, without: Collection[str] = ()) -> Snapshot:
+        description = self.backend.catalogue.describe(version).without(without)
+        self._last = build_snapshot(version, description, self.backend.artifact, self._last)
+        return self._last
