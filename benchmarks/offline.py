@@ -1,0 +1,68 @@
+"""Use `pedcc.ml` directly, with no service: the same decoder, encoder and fan-out."""
+
+import hashlib
+import io
+from collections.abc import Sequence
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from benchmarks.datasets import Item
+from pedcc.locations import default_cache_dir
+from pedcc.ml.architectures import ARCHITECTURES
+from pedcc.ml.arrays import Floats, Pixels
+from pedcc.ml.encoders.loading import RECIPE, Encoders
+from pedcc.ml.ensemble import Ensemble
+from pedcc.ml.fan_out import Answer, FanOut
+from pedcc.ml.images import Decoder
+from pedcc.ml.parallel import each_file
+from pedcc.ml.training.experts import Images
+
+
+@cache
+def encoders() -> Encoders:
+    return Encoders(default_cache_dir())
+
+
+@cache
+def _decoder() -> Decoder:
+    return Decoder()
+
+
+def pixels_of(item: Item, size: int) -> Pixels:
+    return _decoder().decode(io.BytesIO(item.data), size)
+
+
+def features_of(items: Sequence[Item]) -> Floats:
+    """Kept on disk by content, since the encoder is most of every run."""
+    spec = encoders().default
+    folder = default_cache_dir() / "benchmark-features" / f"{spec.fingerprint}-{RECIPE}-{encoders().device}"
+    folder.mkdir(parents=True, exist_ok=True)
+    engine = encoders().engine(spec)
+
+    def features(item: Item) -> Floats:
+        path = folder / hashlib.sha256(item.data).hexdigest()
+        if not path.exists():
+            engine.embed(pixels_of(item, engine.size)).tofile(path)
+        return np.fromfile(path, dtype=np.float32)
+
+    return np.array(list(each_file(features, items, engine.concurrency)), dtype=np.float32)
+
+
+def images_of(items: Sequence[Item], architecture: str = "head", *, encoder: bool = True) -> Images:
+    features = features_of(items) if encoder else np.empty((len(items), 0), dtype=np.float32)
+    own = ARCHITECTURES.get(architecture)
+    pixels = np.stack([pixels_of(item, own.size) for item in items]) if own else None
+    return Images([item.label for item in items], features, pixels)
+
+
+def answers(ensemble: Ensemble, items: Sequence[Item], **asking: Any) -> list[Answer]:
+    fan_out = FanOut(ensemble, **asking)
+    features = images_of(items, encoder=ensemble.gate is not None).features
+    return [fan_out.answer(row, partial(pixels_of, item)) for item, row in zip(items, features, strict=True)]
+
+
+def accuracy(ensemble: Ensemble, items: Sequence[Item], **asking: Any) -> float:
+    found = answers(ensemble, items, **asking)
+    return 100 * float(np.mean([answer.top[0].label == item.label for answer, item in zip(found, items, strict=True)]))
