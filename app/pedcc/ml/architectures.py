@@ -17,12 +17,17 @@ class Architecture(NamedTuple):
 class PixelBody(nn.Module):
     """Map pixels [B, 3, size, size], from 0 to 255, to [B, width]."""
 
+    gain: Tensor
+    offset: Tensor
+
     def __init__(self, architecture: str) -> None:
         super().__init__()
+        self.register_buffer("gain", torch.tensor(1 / 127.5))
+        self.register_buffer("offset", torch.tensor(-1.0))
         self.layers = nn.Sequential(*ARCHITECTURES[architecture].layers(), nn.Flatten())
 
     def forward(self, pixels: Tensor) -> Tensor:
-        hidden: Tensor = self.layers((pixels / 127.5 - 1).contiguous(memory_format=torch.channels_last))
+        hidden: Tensor = self.layers((pixels * self.gain + self.offset).contiguous(memory_format=torch.channels_last))
         return hidden
 
 

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from pedcc.ml.architectures import PixelBody
 from pedcc.ml.loss import pedcc_loss
 from pedcc.ml.training.recipes import Recipe
 
@@ -53,8 +54,14 @@ class PedccClassifier(Classifier):
 
 @torch.no_grad()
 def start_small(classifier: Classifier, scale: float) -> None:
-    """The second paper's start: weights of this scale, biases at zero."""
+    """The second paper's start: weights of this scale, biases at zero.
+
+    Pixels then go in as 0 to 255. Scaled to ±1 they fade out in such small weights, which costs a dozen points.
+    """
     for layer in classifier.modules():
+        if isinstance(layer, PixelBody):
+            layer.gain.fill_(1)
+            layer.offset.zero_()
         if isinstance(layer, nn.Linear | nn.Conv2d):
             layer.weight.normal_(std=scale)
             if layer.bias is not None:
