@@ -2,7 +2,9 @@
 
 import hashlib
 import io
-from collections.abc import Sequence
+import uuid
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -13,11 +15,12 @@ from pedcc.locations import default_cache_dir
 from pedcc.ml.architectures import ARCHITECTURES
 from pedcc.ml.arrays import Floats, Pixels
 from pedcc.ml.encoders.loading import RECIPE, Encoders
+from pedcc.ml.encoders.spec import BALANCED, EncoderSpec
 from pedcc.ml.ensemble import Ensemble
 from pedcc.ml.fan_out import Answer, FanOut
 from pedcc.ml.images import Decoder
 from pedcc.ml.parallel import each_file
-from pedcc.ml.training.experts import Images
+from pedcc.ml.training.experts import Images, train_expert
 
 
 @cache
@@ -34,9 +37,8 @@ def pixels_of(item: Item, size: int) -> Pixels:
     return _decoder().decode(io.BytesIO(item.data), size)
 
 
-def features_of(items: Sequence[Item]) -> Floats:
+def features_of(items: Sequence[Item], spec: EncoderSpec = BALANCED) -> Floats:
     """Kept on disk by content, since the encoder is most of every run."""
-    spec = encoders().default
     folder = default_cache_dir() / "benchmark-features" / f"{spec.fingerprint}-{RECIPE}-{encoders().device}"
     folder.mkdir(parents=True, exist_ok=True)
     engine = encoders().engine(spec)
@@ -44,7 +46,8 @@ def features_of(items: Sequence[Item]) -> Floats:
     def features(item: Item) -> Floats:
         path = folder / hashlib.sha256(item.data).hexdigest()
         if not path.exists():
-            engine.embed(pixels_of(item, engine.size)).tofile(path)
+            engine.embed(pixels_of(item, engine.size)).tofile(fresh := folder / uuid.uuid4().hex)
+            fresh.rename(path)
         return np.fromfile(path, dtype=np.float32)
 
     return np.array(list(each_file(features, items, engine.concurrency)), dtype=np.float32)
@@ -64,5 +67,28 @@ def answers(ensemble: Ensemble, items: Sequence[Item], **asking: Any) -> list[An
 
 
 def accuracy(ensemble: Ensemble, items: Sequence[Item], **asking: Any) -> float:
-    found = answers(ensemble, items, **asking)
-    return 100 * float(np.mean([answer.top[0].label == item.label for answer, item in zip(found, items, strict=True)]))
+    return percent_right([answer.top[0].label for answer in answers(ensemble, items, **asking)], items)
+
+
+def percent_right(labels: Sequence[str], items: Sequence[Item]) -> float:
+    return 100 * float(np.mean([label == item.label for label, item in zip(labels, items, strict=True)]))
+
+
+def calibration_error(found: Sequence[Answer], items: Sequence[Item]) -> float:
+    """Expected calibration error, in 15 bins of equal width."""
+    confidences = np.array([answer.top[0].confidence for answer in found])
+    right = np.array([answer.top[0].label == item.label for answer, item in zip(found, items, strict=True)])
+    return float(
+        np.abs(np.bincount(np.minimum(15 * confidences, 14).astype(int), right - confidences)).sum() / len(right)
+    )
+
+
+def growing(tasks: Iterable[Sequence[Item]], ensemble: Ensemble | None = None) -> Iterator[Ensemble]:
+    """The ensemble after each task, with default heads."""
+    for items in tasks:
+        expert = train_expert(images_of(items), device=encoders().device)[0]
+        yield (ensemble := Ensemble([(uuid.uuid4().hex, expert)], ensemble))
+
+
+def taught(tasks: Iterable[Sequence[Item]]) -> Ensemble:
+    return deque(growing(tasks), maxlen=1)[0]

@@ -30,7 +30,7 @@ class Experiment:
         self._expert = cache(self._trained)  # splits share some of their tasks
 
     def incremental(self, sizes: Sequence[int]) -> list[str]:
-        """Accuracy over all classes seen, after each task: plain cosine, then gated."""
+        """Accuracy over all classes seen, after each task: plain cosine, then gated. Then the final ECE."""
         ensemble, plain, gated = None, [], []
         for labels in datasets.into_tasks(self._order, sizes):
             ensemble = Ensemble([(labels[0], self._expert(tuple(labels)))], ensemble)
@@ -38,7 +38,8 @@ class Experiment:
             plain.append(offline.accuracy(ensemble, seen, gated=False))
             if self._encoder:
                 gated.append(offline.accuracy(ensemble, seen))
-        return [" → ".join(f"{figure:.2f}" for figure in figures) for figures in (plain, gated)]
+        error = f"{offline.calibration_error(offline.answers(ensemble, seen), seen):.3f}" if self._encoder else ""
+        return [*(" → ".join(f"{figure:.2f}" for figure in figures) for figures in (plain, gated)), error]
 
     def softmax(self) -> float:
         train, test = (
@@ -82,15 +83,24 @@ def main() -> None:
     recipe = recipe_for(options.architecture, options.preset, options.epochs, mirror=options.mirror)
     experiment = Experiment(train, test, recipe, not options.no_encoder)
     describe_machine()
-    heading(f"{options.set}, {recipe.architecture}, {len(train):,} images", "split", "plain cosine", "gated", "seconds")
+    heading(
+        f"{options.set}, {recipe.architecture}, {len(train):,} images",
+        "split",
+        "plain cosine",
+        "gated",
+        "ECE",
+        "seconds",
+    )
     for split in options.splits or TABLES[options.set]:
         started = time.perf_counter()
         if split == "subsets":
             for size in (10, 20, 30):
-                row(f"subsets of {size}", experiment.subsets(size), "", "")
+                row(f"subsets of {size}", experiment.subsets(size), "", "", "")
             continue
         cells = (
-            [experiment.softmax(), ""] if split == "softmax" else experiment.incremental([*map(int, split.split("+"))])
+            [experiment.softmax(), "", ""]
+            if split == "softmax"
+            else experiment.incremental([*map(int, split.split("+"))])
         )
         row(split, *cells, round(time.perf_counter() - started))
 

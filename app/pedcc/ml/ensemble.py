@@ -61,7 +61,8 @@ class Ensemble:
         self.starts = np.cumsum([0, *(len(member.outputs) for member in self.members)])
         # One w for all, or scores could not be compared: between the two, by each kind's share of the classes.
         own = {label for member in self.members if member.network.size for label in member.outputs if label}
-        self.weight = float(HEAD_WEIGHT * (OWN_NETWORK_WEIGHT / HEAD_WEIGHT) ** (len(own) / len(self.labels)))
+        self.own_share = len(own) / len(self.labels)
+        self.weight = float(HEAD_WEIGHT * (OWN_NETWORK_WEIGHT / HEAD_WEIGHT) ** self.own_share)
 
     @cached_property
     def gate(self) -> Gate | None:

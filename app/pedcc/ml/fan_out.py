@@ -59,7 +59,7 @@ class FanOut:
         scores = best + gating[:-1]
         leading = np.flatnonzero(scores >= np.partition(scores, -self._top_k)[-self._top_k])
         top = leading[np.argsort(-scores[leading], kind="stable")[: self._top_k]]  # ties go by label
-        confidences = self._confidences(reading, decisive, best[top[0]]) if reading else None
+        confidences = self._confidences(reading, decisive, int(top[0])) if reading else None
         matches = [
             Match(
                 ensemble.labels[k],
@@ -99,13 +99,16 @@ class FanOut:
             first, last = scores.max(), np.partition(scores, -self._top_k)[-self._top_k]
         return best[:-1], members, (best if decisive is None else decisive)[:-1]
 
-    def _confidences(self, reading: Reading, known_cosines: Floats, winning_cosine: float) -> Floats:
-        """The score is a distance in disguise, with 2/w for each unit of cosine. Calibrate that distance."""
+    def _confidences(self, reading: Reading, known_cosines: Floats, winner: int) -> Floats:
+        """The score is a distance in disguise, with 2/w for each unit of cosine. Calibrate that distance.
+
+        A head's cosine is left out: it repeats the gate's evidence, and counting that twice is overconfident.
+        Where it overrules the gate, the classes that it passed tie with the winner.
+        """
         ensemble, allowed = self._ensemble, self._allowed
         assert ensemble.trust
-        cosine = np.where(known_cosines[allowed] > -np.inf, known_cosines[allowed], winning_cosine)
+        cosine = np.where(known_cosines > -np.inf, known_cosines, known_cosines[winner])
+        distances = reading.distances + ensemble.own_share * 2 * (1 - cosine) / ensemble.weight
         confidences = np.zeros(len(ensemble.labels))
-        confidences[allowed] = ensemble.trust.confidences(
-            reading.distances[allowed] + 2 * (1 - cosine) / ensemble.weight
-        )
+        confidences[allowed] = ensemble.trust.confidences(np.maximum(distances[allowed], distances[winner]))
         return confidences

@@ -14,13 +14,13 @@ SHRINKAGE = 0.1
 LEAST_VARIANCE = 1e-5
 # The mean of n images is itself uncertain. Without this allowance, classes of two or three
 # images lose nearly everything to large neighbours.
-SMALL_CLASS_ALLOWANCE = 0.5
+SMALL_CLASS_ALLOWANCE = 0.35
 
 
 class Reading(NamedTuple):
     """Both are [K] for one image, or [N, K] for several."""
 
-    distances: Floats  # squared Mahalanobis, over 1 + 0.5/n; the posterior is softmax(−½ distances)
+    distances: Floats  # see `_compare`, over 1 + 0.35/n; the posterior is softmax(−½ distances)
     resemblances: Floats  # cosines to the class means, whitened
 
 
@@ -34,7 +34,7 @@ class Gate:
         variance = max(float(np.trace(covariance)) / len(covariance), LEAST_VARIANCE)
         shrunk = (1 - SHRINKAGE) * covariance + SHRINKAGE * variance * np.eye(len(covariance))
         self._whitening = np.ascontiguousarray(np.linalg.inv(np.linalg.cholesky(shrunk)).T, dtype=np.float32)
-        # The origin changes no distance. Halfway to the classes' middle, angles best tell strangers apart.
+        # From halfway to the classes' middle, angles best tell classes and strangers apart.
         self._origin = (means.mean(axis=0) / 2).astype(np.float32)
         self._corrected = positions(corrections.labels if corrections else (), statistics.labels)
         self._centres = self._whitened(np.concatenate([means, corrections.features]) if corrections else means)
@@ -80,7 +80,7 @@ class Gate:
     def separations(self, classes: Integers) -> Floats:
         """The Mahalanobis distance from each of these classes' means to every class mean, [N, K]."""
         means, lengths = self._centres[: len(self._counts)], self._squared_lengths[: len(self._counts)]
-        separations: Floats = np.sqrt(_compare(lengths[classes, None], means[classes] @ means.T, lengths)[0])
+        separations: Floats = np.sqrt(np.maximum(lengths[classes, None] + lengths - 2 * means[classes] @ means.T, 0))
         return separations
 
     def _whitened(self, features: Floats) -> Floats:
@@ -96,9 +96,13 @@ def log_softmax(logits: Floats) -> Floats:
 
 
 def _compare(point_lengths: Floats | float, products: Floats, centre_lengths: Floats) -> tuple[Floats, Floats]:
-    """Squared distances and cosines, from squared lengths and dot products."""
-    distances = np.maximum(point_lengths + centre_lengths - 2 * products, 0)
-    return distances, products / np.sqrt(np.maximum(point_lengths * centre_lengths, 1e-24))
+    """Squared Mahalanobis distances and cosines, from squared lengths and dot products.
+
+    Each centre is first scaled to the image's own length. Otherwise classes near the origin, the
+    vague ones, attract every blurred or unusual image.
+    """
+    cosines = products / np.sqrt(np.maximum(point_lengths * centre_lengths, 1e-24))
+    return 2 * point_lengths * np.maximum(1 - cosines, 0), cosines
 
 
 def _dots(these: Floats, those: Floats) -> Floats:

@@ -16,7 +16,7 @@ TABLE_NAMES = ("metadata.csv", "metadata.jsonl", "_classes.csv")
 _FILE_COLUMNS = ("filename", "imagefilename")
 _LABEL_COLUMNS = ("label", "labels", "class")
 _HEADER_WITHIN = 20  # rows: spreadsheets often carry a title above the header
-_TICKS = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false": False, "": False}
+_TICKS = {"1": True, "true": True, "0": False, "false": False, "": False}
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)")
 
 
@@ -131,7 +131,7 @@ def _column(record: Mapping[str, object], wanted: tuple[str, ...]) -> str:
 
 
 def _ticked(line: int, label: str, cell: str) -> bool:
-    ticked = _TICKS.get(cell.strip().lower().replace(",", "."))
+    ticked = _TICKS.get(re.sub(r"[.,]0+$", "", cell.strip().lower()))
     if ticked is None:
         raise Invalid(f"Line {line} has {cell!r} under {label!r}, where 0 or 1 belongs.")
     return ticked and label != "Unlabeled"  # Roboflow's column for images that have no label

@@ -22,7 +22,8 @@ from pedcc.ml.encoders.spec import EncoderSpec, spec_from_json
 CALIBRATION_PICTURES = 48
 CHECK_PICTURES = 12
 # Rounding early is magnified by every later block, and int8 attention is no faster than float.
-KEPT_IN_FLOAT = [r".*patch_embed.*", r".*blocks\.0\..*", r".*scaled_dot_product.*"]
+# Merging chooses between near-equal similarities.
+KEPT_IN_FLOAT = [r".*patch_embed.*", r".*blocks\.0\.attn.*", r".*scaled_dot_product.*", r".*merges.*"]
 
 
 def compile_encoder(spec: EncoderSpec, weights: Path, folder: Path) -> None:

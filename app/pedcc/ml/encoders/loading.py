@@ -21,7 +21,7 @@ from pedcc.ml.encoders.weights import describe_folder, locate_weights
 
 log = logging.getLogger(__name__)
 
-RECIPE = 1  # raise it when the compiler's output changes, so that caches are rebuilt
+RECIPE = 2  # raise it when the compiler's output changes, so that caches are rebuilt
 
 
 class Encoders:
@@ -56,7 +56,7 @@ class Encoders:
 
     def _load(self, spec: EncoderSpec) -> Engine:
         if self.device == "cpu":
-            return checked_engine(self._compiled(spec))
+            return checked_engine(self._compiled(spec), spec)
         from pedcc.ml.encoders.network import EncoderNetwork
         from pedcc.ml.encoders.torch_engine import TorchEngine
 

@@ -5,6 +5,8 @@ import logging
 import os
 import platform
 import queue
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -14,14 +16,14 @@ import safetensors.numpy
 
 from pedcc.errors import Misconfigured
 from pedcc.ml.arrays import Floats, Pixels, unit
+from pedcc.ml.encoders.spec import EncoderSpec
 
 log = logging.getLogger(__name__)
 
 INT8_MODEL = "int8.xml"
 FLOAT_MODEL = "float.xml"
 REFERENCE = "reference.safetensors"
-# Mean cosine to PyTorch's features. Sound int8 reaches 0.99, but it can saturate on a CPU without VNNI.
-LEAST_AGREEMENT = 0.98
+_CROWD_SECONDS = 0.1  # after two images overlapped, more are likely to follow
 
 
 def import_openvino() -> Any:
@@ -34,34 +36,49 @@ def import_openvino() -> Any:
 
 class OpenVinoEngine:
     def __init__(self, model: Path, precision: str | None = None) -> None:
-        # One image a stream keeps every core busy without making requests wait for a batch.
-        options = {"PERFORMANCE_HINT": "THROUGHPUT", "ENABLE_CPU_PINNING": "NO"}
-        if precision:
-            options["INFERENCE_PRECISION_HINT"] = precision
-        compiled = import_openvino().Core().compile_model(model, "CPU", options)
-        streams = int(compiled.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS"))
+        options = {"ENABLE_CPU_PINNING": "NO"} | ({"INFERENCE_PRECISION_HINT": precision} if precision else {})
+        # Under load each image gets a core, with no wait for a batch. An image that comes alone gets them all.
+        core = import_openvino().Core()
+        compiled, lone = (
+            core.compile_model(model, "CPU", options | {"PERFORMANCE_HINT": hint}) for hint in ("THROUGHPUT", "LATENCY")
+        )
+        self._streams = int(compiled.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS"))
         self.description = f"OpenVINO {model.stem}"
         self.size = int(compiled.input().shape[1])
         self.dimension = int(compiled.output().shape[1])
-        self.concurrency = 2 * streams  # one image is decoded while another runs
+        self.concurrency = 2 * self._streams  # one image is decoded while another runs
         self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        for _ in range(streams):
+        for _ in range(self._streams):
             self._idle.put(compiled.create_infer_request())
+        self._lone_request, self._lone_turn = lone.create_infer_request(), threading.Lock()
+        self._crowded_at = 0.0
 
     def embed(self, pixels: Pixels) -> Floats:
         request = self._idle.get()
         try:
-            request.get_input_tensor().data[0] = pixels
-            request.start_async()
-            request.wait()
-            return np.array(request.get_output_tensor().data[0])
+            if self._idle.qsize() < self._streams - 1:
+                self._crowded_at = time.monotonic()
+            if time.monotonic() - self._crowded_at < _CROWD_SECONDS:
+                return _infer(request, pixels)
+            with self._lone_turn:
+                return _infer(self._lone_request, pixels)
         finally:
             self._idle.put(request)
 
 
-def checked_engine(folder: Path) -> OpenVinoEngine:
+def _infer(request: Any, pixels: Pixels) -> Floats:
+    request.get_input_tensor().data[0] = pixels
+    request.start_async()
+    request.wait()
+    return np.array(request.get_output_tensor().data[0])
+
+
+def checked_engine(folder: Path, spec: EncoderSpec) -> OpenVinoEngine:
     """Check at every start, since a cache can move to another CPU with a disk or an image."""
     reference = safetensors.numpy.load_file(folder / REFERENCE)
+    # The mean cosine to PyTorch's features. int8 can saturate on a CPU without VNNI. Even when it is sound,
+    # merging turns its rounding into other choices of token, the more so the earlier it starts.
+    least = 0.94 if any(block < 5 for block, _ in spec.merges) else 0.97
     models = [INT8_MODEL, FLOAT_MODEL] if platform.machine() == "x86_64" else [FLOAT_MODEL]  # Arm simulates int8
     # OpenVINO's own choice for the float layers is bf16 or f16 where the CPU has them.
     for model, precision in itertools.product(models, (None, "f32")):
@@ -74,6 +91,6 @@ def checked_engine(folder: Path) -> OpenVinoEngine:
             features = np.array(list(threads.map(engine.embed, reference["pixels"])))
         agreement = float(np.sum(unit(features) * unit(reference["features"]), axis=1).mean())
         log.info("%s agrees with PyTorch to a cosine of %.3f.", engine.description, agreement)
-        if agreement >= LEAST_AGREEMENT:
+        if agreement >= least:
             return engine
     raise Misconfigured(f"No model in {folder} agrees with PyTorch on this CPU. Delete the folder to rebuild it.")

@@ -13,13 +13,14 @@ class EncoderSpec:
     size: int  # the whole image is squeezed into a square of this side
     mean: tuple[float, ...]
     std: tuple[float, ...]
+    merges: tuple[tuple[int, int], ...]  # (block, patch tokens left after it); see `merging`
     # Where the weights came from is not part of the identity: a local copy is the same encoder.
     name: str = field(compare=False)
     revision: str | None = field(default=None, compare=False)  # set when `name` is on the Hugging Face Hub
 
     @property
     def fingerprint(self) -> str:
-        identity = [self.architecture, self.weights_sha256, self.size, self.mean, self.std]
+        identity = [self.architecture, self.weights_sha256, self.size, self.mean, self.std, self.merges]
         return hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16]
 
 
@@ -32,25 +33,30 @@ def spec_from_json(stored: dict[str, Any] | None) -> EncoderSpec | None:
     if stored is None:
         return None
     values: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in stored.items()}
-    return EncoderSpec(**values)
+    return EncoderSpec(**values | {"merges": tuple(map(tuple, stored["merges"]))})
 
 
-BALANCED = EncoderSpec(
+VIT_SMALL = EncoderSpec(
     architecture="vit_small_patch16_224",
     weights_sha256="63a99b748a5685b179446b88068c779b1378017d091eaa4cf07c4a58ed32a76d",
     size=224,
     mean=(0.5, 0.5, 0.5),
     std=(0.5, 0.5, 0.5),
+    merges=(),
     name="timm/vit_small_patch16_224.augreg_in21k",
     revision="e92009a28e352478c6e975418e05faa03b337559",
 )
+# Merging this late saves a fifth of the work at equal accuracy. From block 3 on it costs a point or more.
+BALANCED = replace(VIT_SMALL, merges=((5, 150), (7, 104), (9, 56)))
+
 ENCODERS = {
-    "fast": replace(BALANCED, size=160),
+    "fast": replace(VIT_SMALL, size=176, merges=((3, 96), (5, 68), (7, 44), (9, 24))),
     "balanced": BALANCED,
     "accurate": replace(
-        BALANCED,
+        VIT_SMALL,
         architecture="vit_base_patch16_224",
         weights_sha256="2d31bb5597c720912f8ea5e4f1de73909a6911798d78ae5d1b9d63a955fed049",
+        merges=((7, 140), (9, 70)),
         name="timm/vit_base_patch16_224.augreg_in21k",
         revision="bb70896cd6bffdd579c3d4f7284f39d0c4ab46c3",
     ),

@@ -4,6 +4,7 @@ import hashlib
 import json
 import logging
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from pedcc.errors import Misconfigured
@@ -25,13 +26,14 @@ def describe_folder(folder: Path) -> EncoderSpec:
             size=preprocessing["input_size"][-1],
             mean=tuple(preprocessing["mean"]),
             std=tuple(preprocessing["std"]),
+            merges=(),
             name=folder.resolve().name,
         )
     except (OSError, ValueError, LookupError, TypeError) as error:
         raise Misconfigured(
             f"{folder} must hold a timm vision transformer's config.json and {WEIGHTS}: {error!r}"
         ) from error
-    return next((known for known in ENCODERS.values() if known and known == spec), spec)
+    return next((known for known in ENCODERS.values() if known and replace(known, merges=()) == spec), spec)
 
 
 def locate_weights(spec: EncoderSpec, folder: Path | None) -> Path:

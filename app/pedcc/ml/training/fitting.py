@@ -44,7 +44,7 @@ class Fitter:
         inputs, targets = examples
         per_epoch, steps = schedule.steps_per_epoch(len(inputs)), schedule.steps(len(inputs))
         optimiser = _optimiser(classifier, schedule)
-        saved = self.checkpoints.load(phase) if self.checkpoints else None
+        saved = self.checkpoints.load(phase) if self.checkpoints is not None else None
         first = thaw(classifier, optimiser, saved) if saved else 0
         seed = zlib.crc32(f"{self.recipe.seed} {phase}".encode())
         half = torch.autocast(
@@ -76,7 +76,7 @@ class Fitter:
                 Step(phase, done, steps, epoch + 1, loss.detach(), (now - started) / (done - first) * (steps - done))
             )
             # A phase that was long enough to be saved is saved at its end too, so that it is never repeated.
-            if self.checkpoints and (
+            if self.checkpoints is not None and (
                 now - last_save > self.checkpoints.seconds or (done == steps and last_save > started)
             ):
                 self.checkpoints.save(phase, freeze(classifier, optimiser, done))
