@@ -1,0 +1,129 @@
+import json
+import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import safetensors.torch
+import timm
+import torch
+
+from pedcc.errors import Misconfigured
+from pedcc.ml.arrays import unit
+from pedcc.ml.encoders import openvino_engine
+from pedcc.ml.encoders.loading import Encoders
+from pedcc.ml.encoders.merging import Merge
+from pedcc.ml.encoders.network import EncoderNetwork
+from pedcc.ml.encoders.rotation import rotate
+from pedcc.ml.encoders.spec import BALANCED, ENCODERS, VIT_SMALL
+from pedcc.ml.encoders.torch_engine import TorchEngine
+from pedcc.ml.encoders.weights import describe_folder, locate_weights
+from pedcc.settings import Settings
+from tests.support.pictures import KINDS, drawing
+
+
+def network(spec=BALANCED):
+    return EncoderNetwork(spec, locate_weights(spec, None))
+
+
+def pictures(size=224):
+    return np.stack([np.asarray(drawing(kind).resize((size, size))) for kind in KINDS])
+
+
+def agreement(engine, reference):
+    pixels = pictures(engine.size)
+    with ThreadPoolExecutor(6) as threads:
+        features = np.array(list(threads.map(engine.embed, pixels)))
+    return np.sum(unit(features) * unit(reference(torch.from_numpy(pixels)).numpy()), axis=1)
+
+
+@pytest.mark.parametrize("name", ["balanced", "fast"])
+def test_the_engine_agrees_with_pytorch_on_pictures_unlike_its_calibration(name):
+    assert agreement(Encoders(Settings().cache_dir).engine(ENCODERS[name]), network(ENCODERS[name])).mean() > 0.94
+
+
+def test_the_batching_engine_gives_each_caller_its_own_features():
+    engine = TorchEngine(network(), 224, "cuda" if torch.cuda.is_available() else "cpu")
+    assert agreement(engine, network()).min() > 0.99
+    with pytest.raises(AssertionError):
+        engine.embed(pictures(32)[0])
+    assert engine.embed(pictures()[0]).shape == (768,)
+
+
+def test_without_merging_the_class_token_is_timms():
+    plain, pixels = network(VIT_SMALL), torch.from_numpy(pictures()[:2])
+    expected = plain.transformer((pixels.permute(0, 3, 1, 2) - 127.5) / 127.5)
+    assert torch.allclose(plain(pixels)[:, :384], torch.nn.functional.normalize(expected), atol=1e-5)
+
+
+def test_merging_keeps_every_patchs_weight_and_an_odd_patch_whole():
+    random = torch.Generator().manual_seed(0)
+    tokens = torch.randn(3, 8, generator=random).repeat_interleave(torch.tensor([1, 10, 10]), dim=0)[None]
+    tokens = tokens + 0.01 * torch.randn(1, 21, 8, generator=random)
+    tokens[0, 7] = torch.randn(8, generator=random)
+    query, keys = 0.1 * torch.randn(1, 2, 1, 4, generator=random), torch.randn(1, 2, 21, 4, generator=random)
+    merged, sizes = Merge(3)(tokens, torch.ones(1, 21, 1), query, keys)
+    assert sorted(sizes.flatten().tolist()) == [1, 1, 9, 10]
+    assert torch.allclose((merged * sizes).sum(dim=1), tokens.sum(dim=1), atol=1e-4)
+    assert (merged[0] - tokens[0, 7]).norm(dim=1).min() < 1e-6
+
+
+def test_an_image_gets_the_same_features_alone_and_in_a_crowd():
+    engine = Encoders(Settings().cache_dir, device="cpu").engine(BALANCED)
+    time.sleep(0.2)
+    alone = [engine.embed(picture) for picture in pictures()]
+    with ThreadPoolExecutor(6) as threads:
+        assert np.array_equal(alone, list(threads.map(engine.embed, pictures())))
+
+
+def test_rotation_changes_the_weights_and_not_the_features():
+    rotated, plain, pixels = network(VIT_SMALL), network(VIT_SMALL), torch.from_numpy(pictures()[:2])
+    rotate(rotated.transformer)
+    assert not torch.allclose(rotated.transformer.pos_embed, plain.transformer.pos_embed, atol=0.1)
+    assert torch.allclose(rotated(pixels), plain(pixels), atol=1e-4)
+
+
+def write_config(folder, architecture, size):
+    preprocessing = {"input_size": [3, size, size], "mean": [0.5] * 3, "std": [0.5] * 3}
+    (folder / "config.json").write_text(json.dumps({"architecture": architecture, "pretrained_cfg": preprocessing}))
+
+
+def test_a_local_copy_of_the_default_is_the_same_encoder(tmp_path):
+    shutil.copy(locate_weights(BALANCED, None), tmp_path / "model.safetensors")
+    write_config(tmp_path, "vit_small_patch16_224", 224)
+    assert describe_folder(tmp_path) is BALANCED
+    assert locate_weights(BALANCED, tmp_path) == tmp_path / "model.safetensors"
+
+
+def test_a_local_encoder_compiles_offline_and_a_model_that_disagrees_is_passed_over(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    torch.manual_seed(0)
+    weights = timm.create_model("vit_tiny_patch16_224", img_size=32).state_dict()
+    safetensors.torch.save_file(weights, tmp_path / "model.safetensors")
+    write_config(tmp_path, "vit_tiny_patch16_224", 32)
+    encoders = Encoders(tmp_path / "cache", folder=tmp_path, device="cpu")
+    reference = EncoderNetwork(encoders.default, tmp_path / "model.safetensors")
+    assert agreement(encoders.engine(encoders.default), reference).min() > 0.98
+
+    (int8,) = tmp_path.glob("cache/encoders/*/int8.bin")
+    data = bytearray(int8.read_bytes())
+    middle = slice(len(data) // 4, 3 * len(data) // 4)
+    data[middle] = bytes(len(data[middle]))
+    int8.write_bytes(data)
+    assert openvino_engine.checked_engine(int8.parent, encoders.default).description == "OpenVINO float"
+    with pytest.raises(Misconfigured, match="PEDCC_ENCODER_DIR"):
+        Encoders(tmp_path / "elsewhere", device="cpu").engine(encoders.default)
+
+
+def test_a_folder_without_an_encoder_is_named(tmp_path):
+    with pytest.raises(Misconfigured, match=r"config\.json"):
+        describe_folder(tmp_path)
+
+
+def test_openvino_is_told_to_send_nothing(monkeypatch):
+    monkeypatch.delenv("OPENVINO_TELEMETRY_OPTOUT", raising=False)
+    openvino_engine.import_openvino()
+    from openvino_telemetry import Telemetry
+
+    assert Telemetry.opted_out_by_env()

@@ -1,0 +1,29 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+from pedcc.ml.photos import SAMPLE, Photos
+from pedcc.ml.statistics import measure, pool
+
+
+@given(st.lists(st.tuples(st.sampled_from("abcd"), st.integers(0, 3)), min_size=1, max_size=40), st.integers(0, 99))
+def test_pooled_sums_are_the_statistics_of_the_joined_images(images, seed):
+    labels, tasks = (np.array(column) for column in zip(*images, strict=True))
+    features = np.random.default_rng(seed).normal(3, 2, (len(images), 5))
+    pooled = pool(measure(features[tasks == task], labels[tasks == task].tolist()) for task in set(tasks))
+
+    groups = [features[labels == label] for label in sorted(set(labels))]
+    assert pooled.labels == tuple(sorted(set(labels)))
+    assert pooled.counts.tolist() == [len(group) for group in groups]
+    assert pooled.degrees == len(images) - len(groups)
+    assert_allclose(pooled.means, [group.mean(axis=0) for group in groups], atol=1e-9)
+    assert_allclose(pooled.scatter, sum(len(group) * np.cov(group.T, bias=True) for group in groups), atol=1e-9)
+
+
+def test_a_sample_of_samples_is_the_sample_of_everything():
+    features = np.random.default_rng(0).standard_normal((3 * SAMPLE, 4))
+    parts = [Photos(("a",) * len(part), part) for part in np.split(features, [SAMPLE // 4, 2 * SAMPLE])]
+    whole = Photos.joined(parts).sample()
+    assert len(whole.labels) == SAMPLE
+    assert_array_equal(Photos.joined(part.sample() for part in reversed(parts)).sample().features, whole.features)

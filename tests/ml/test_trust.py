@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+
+from pedcc.ml.ensemble import Ensemble
+from pedcc.ml.fan_out import FanOut
+from tests.support.features import clusters, expert_for
+
+
+def ensemble_of(noise):
+    tasks = [clusters(range(first, first + 10), 40, first, noise, dimension=64) for first in (0, 10)]
+    return Ensemble((str(number), expert_for(task, epochs=20)) for number, task in enumerate(tasks))
+
+
+def ask(ensemble, classes, noise, **options):
+    images, asking = clusters(classes, 50, 99, noise, dimension=64), FanOut(ensemble, **options)
+    return images.labels, [asking.answer(features) for features in images.features]
+
+
+@pytest.mark.parametrize("noise", [0.15, 0.3, 0.4])
+def test_mean_confidence_follows_accuracy_on_new_images(noise):
+    labels, answers = ask(ensemble_of(noise), range(20), noise)
+    accuracy = np.mean([answer.top[0].label == label for answer, label in zip(answers, labels, strict=True)])
+    assert np.mean([answer.top[0].confidence for answer in answers]) == pytest.approx(accuracy, abs=0.06)
+
+
+def test_untaught_classes_are_unknown_and_the_rate_moves_the_threshold():
+    ensemble = ensemble_of(0.1)
+
+    def flagged(classes, rate=None):
+        return np.mean([answer.unknown for answer in ask(ensemble, classes, 0.1, unknown_rate=rate)[1]])
+
+    assert flagged(range(20)) < 0.03
+    assert flagged(range(30, 40)) > 0.95
+    assert flagged(range(20), 0.3) == pytest.approx(0.3, abs=0.07)
+    assert flagged(range(30, 40), 0) == 0

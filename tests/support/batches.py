@@ -1,0 +1,34 @@
+"""Run the batch reader on archives in memory."""
+
+import io
+from itertools import count
+
+from PIL import Image
+
+from pedcc.ml.batches.limits import Allowance
+from pedcc.ml.batches.pack import read_manifest
+from pedcc.ml.batches.reader import BatchReader
+from pedcc.ml.images import Decoder
+from tests.support.pictures import encoded
+
+_DECODER = Decoder()
+_SERIAL = count()
+
+
+def distinct(*names):
+    """A different tiny image under each name."""
+    return {name: encoded(Image.new("RGB", (2, 2), next(_SERIAL))) for name in names}
+
+
+def read(*archives, max_files=1000, max_bytes=2**32, max_file_bytes=2**24, **options):
+    pack = io.BytesIO()
+    reader = BatchReader(pack, _DECODER, Allowance(max_files, max_bytes, max_file_bytes), **options)
+    for archive in archives:
+        reader.add_archive("batch", io.BytesIO(archive), len(archive))
+    reader.finish()
+    return read_manifest(pack)
+
+
+def places(manifest):
+    """LABEL for each training image and SPLIT:LABEL for the others, in the order of their names."""
+    return [s.label if s.split == "train" else f"{s.split}:{s.label}" for s in sorted(manifest.samples)]
