@@ -1,5 +1,7 @@
 """Assertions that many tests make."""
 
+from tests.support.pictures import KINDS, photo
+
 
 def refused(response, status, *causes):
     assert response.status_code == status, response.text
@@ -7,3 +9,8 @@ def refused(response, status, *causes):
     assert response.json()["status"] == status
     for cause in causes:
         assert cause in response.json()["detail"]
+
+
+def answers(recogniser):
+    """Everything that a client or a Recogniser says about one photo of each kind, but for the version."""
+    return [recogniser.predict(photo(kind, 50), top_k=3).model_dump(exclude={"version"}) for kind in KINDS]

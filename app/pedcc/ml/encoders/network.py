@@ -5,6 +5,7 @@ from pathlib import Path
 import safetensors.torch
 import timm
 import torch
+from timm.layers.attention import Attention
 from timm.models.vision_transformer import Block, VisionTransformer, checkpoint_filter_fn
 from torch import Tensor, nn
 from torch.nn import functional
@@ -64,6 +65,7 @@ def _attend(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The first `asking` of tokens [B, N, C] after the block's attention, the class token's query, and all keys."""
     attention = block.attn
+    assert isinstance(attention, Attention)
     packed = attention.qkv(block.norm1(tokens)).unflatten(2, (3, attention.num_heads, attention.head_dim))
     queries, keys, values = packed.permute(2, 0, 3, 1, 4).unbind()
     queries, keys = attention.q_norm(queries), attention.k_norm(keys)

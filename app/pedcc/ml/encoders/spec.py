@@ -33,7 +33,8 @@ def spec_from_json(stored: dict[str, Any] | None) -> EncoderSpec | None:
     if stored is None:
         return None
     values: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in stored.items()}
-    return EncoderSpec(**values | {"merges": tuple(map(tuple, stored["merges"]))})
+    values["merges"] = tuple(map(tuple, values["merges"]))
+    return EncoderSpec(**values)
 
 
 VIT_SMALL = EncoderSpec(

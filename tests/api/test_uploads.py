@@ -1,0 +1,106 @@
+import io
+import socket
+
+import httpx
+import pytest
+from PIL import Image
+
+from tests.support.answers import refused
+from tests.support.pictures import encoded, photo, photos, zipped
+from tests.support.processes import ADMIN_KEY, Service, eventually
+
+
+@pytest.fixture(scope="module")
+def strict(tmp_path_factory):
+    limits = {"max_task_files": 20, "max_task_bytes": 2_000_000, "max_image_bytes": 500_000, "max_image_pixels": 90_000}
+    limits |= {"max_classes": 3, "max_queued_tasks": 1, "max_waiting_predictions": 1, "upload_stall_seconds": 3}
+    with Service(tmp_path_factory.mktemp("strict"), encoder="none", **limits) as service:
+        yield service
+
+
+def nothing_kept(service):
+    return eventually(lambda: not (service.stored("uploads") or service.http.get("/tasks").json()["items"]))
+
+
+def multipart(files):
+    request = httpx.Request("POST", "http://127.0.0.1", files=[("files", file) for file in files.items()])
+    return request.headers["content-type"], request.read()
+
+
+def started(service, path, content_type, length, sent):
+    connection = socket.create_connection(("127.0.0.1", service.port), timeout=60)
+    head = f"POST {path} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {ADMIN_KEY}\r\nContent-Type: {content_type}\r\n"
+    connection.sendall(f"{head}Content-Length: {length}\r\n\r\n".encode() + sent)
+    return connection
+
+
+@pytest.mark.parametrize(
+    ("files", "setting"),
+    [
+        ([("files", file) for file in photos("disc", "grid", each=15).items()], "PEDCC_MAX_TASK_FILES"),
+        ({"archive": zipped(photos("disc", "grid", each=15))}, "PEDCC_MAX_TASK_FILES"),
+        ({"archive": zipped({"disc/1.bmp": bytes(3_000_000)})}, "PEDCC_MAX_TASK_BYTES"),
+        ({"archive": zipped(photos("disc", "grid", "dots", "cross", each=1))}, "PEDCC_MAX_CLASSES"),
+    ],
+    ids=["loose files", "archived files", "unpacked bytes", "classes"],
+)
+def test_an_upload_past_a_limit_names_it_and_leaves_nothing(strict, files, setting):
+    refused(strict.http.post("/tasks", files=files), 413, setting)
+    assert nothing_kept(strict)
+
+
+def test_an_image_past_a_limit_is_skipped(strict):
+    files = {"a/wide.png": encoded(Image.new("L", (400, 400))), "a/heavy.jpg": photo("disc") + bytes(600_000)}
+    skipped = strict.http.post("/previews", files={"archive": zipped(files)}).json()["skipped"]
+    assert "PEDCC_MAX_IMAGE_PIXELS" in skipped[0]["reason"]
+    assert "PEDCC_MAX_IMAGE_BYTES" in skipped[1]["reason"]
+
+
+@pytest.mark.parametrize("path", ["/tasks", "/predict"])
+def test_a_declared_size_past_the_limit_is_refused_before_the_body(strict, path):
+    with started(strict, path, "multipart/form-data; boundary=x", 10**9, b"") as connection:
+        assert connection.recv(12) == b"HTTP/1.1 413"
+
+
+def test_a_cut_upload_is_never_taken_for_a_whole_one(strict):
+    content_type, body = multipart(photos("disc", "grid"))
+    for end in (len(body) // 2, body.rindex(b"\r\n--")):
+        response = strict.http.post("/tasks", content=body[:end], headers={"Content-Type": content_type})
+        refused(response, 400, "cut short")
+        started(strict, "/tasks", content_type, len(body), body[:end]).close()
+    refused(strict.http.post("/tasks", files={"archive": zipped(photos("disc", "grid"))[:-30]}), 422, "cut short")
+    assert nothing_kept(strict)
+
+
+def test_overload_is_refused_until_a_stalled_upload_is_dropped(strict):
+    def overloaded():
+        return (response := strict.http.post("/predict", content=photo("disc"))).status_code == 503 and response
+
+    with started(strict, "/predict", "image/jpeg", 1000, b"\xff") as connection:
+        eventually(lambda: "pedcc_waiting_predictions 1" in strict.http.get("/metrics").text)
+        assert overloaded().headers["retry-after"]
+        assert connection.recv(12) == b"HTTP/1.1 408"
+    assert not overloaded()
+
+
+def test_a_full_queue_of_tasks_answers_503(strict):
+    client, archive = strict.client("queue"), zipped(photos("disc", "grid", each=10))
+    running = client.learn(archive, wait=False, epochs=10_000)
+    eventually(lambda: client.task(running.id).status == "running")
+    waiting = client.learn(archive, wait=False)
+    refused(strict.http.post("/tasks", files={"archive": archive}), 503, "PEDCC_MAX_QUEUED_TASKS")
+    for task in (waiting, running):
+        client.cancel(task.id)
+
+
+def test_fifty_thousand_loose_files_fit_one_request(http):
+    def tiny(number):
+        file = io.BytesIO()
+        Image.new("RGB", (1, 1), number).save(file, "BMP")
+        return "files", (f"{number % 2}/{number}.bmp", file.getvalue())
+
+    request = httpx.Request("POST", "http://127.0.0.1", files=[tiny(number) for number in range(50_000)])
+    response = http(
+        "POST", "/previews", content=request.read(), headers={"Content-Type": request.headers["content-type"]}
+    )
+    assert response.json()["classes"] == {"0": 25_000, "1": 25_000}

@@ -1,0 +1,102 @@
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from pedcc.queue.broker import WAKE, celery_app
+from tests.support.faults import STEPS, assert_learned_once, ended, submit
+from tests.support.pictures import photo
+from tests.support.processes import Service, Worker, eventually
+
+
+@pytest.mark.parametrize("step", [step for step in STEPS if step != "storing"])  # S3 has no half-written file
+def test_a_kill_at_any_step_ends_in_one_expert(cluster, faults, name, step):
+    client = cluster.gateway.client(name)
+    faults.order(step, "wait")
+    task = submit(client)
+    faults.await_arrival(step)
+    cluster.worker.popen.kill()
+    cluster.worker.start()
+    assert assert_learned_once(client, task).attempts == (1 if step == "committed" else 2)
+
+
+def test_a_worker_told_to_stop_hands_its_task_back(cluster, faults, name):
+    client = cluster.gateway.client(name)
+    faults.order("training", "wait")
+    task = submit(client)
+    faults.await_arrival("training")
+    cluster.worker.popen.terminate()
+    assert cluster.worker.popen.wait(60) == 0
+    assert client.task(task.id).status == "queued"
+    cluster.worker.start()
+    assert_learned_once(client, task)
+
+
+def test_a_message_delivered_twice_trains_once(cluster, name):
+    client, broker = cluster.gateway.client(name), celery_app(cluster.redis.url)
+    task = submit(client)
+    for _ in range(3):
+        broker.send_task(WAKE)
+    eventually(lambda: not cluster.redis.client.llen("pedcc"))
+    assert assert_learned_once(client, task).attempts == 1
+
+
+class TestWithASecondWorkerAndGateway:
+    @pytest.fixture(scope="class")
+    def second(self, cluster, tmp_path_factory):
+        folder = tmp_path_factory.mktemp("second")
+        with Worker(folder / "worker", **cluster.settings) as worker, Service(folder, **cluster.settings) as gateway:
+            worker.wait_for(lambda: "Ready" in worker.log)
+            yield worker, gateway
+
+    def test_a_worker_that_wakes_past_its_lease_publishes_nothing(self, cluster, second, faults, name):
+        client = cluster.gateway.client(name)
+        faults.order("stored", "wait")
+        task = submit(client)
+        faults.await_arrival("stored")
+        (paused,) = [worker for worker in (cluster.worker, second[0]) if task.id in worker.log]
+        paused.popen.send_signal(signal.SIGSTOP)
+        assert ended(client, task).attempts == 2
+        faults.clear()
+        paused.popen.send_signal(signal.SIGCONT)
+        eventually(lambda: f"is dropped. task_id={task.id}" in paused.log)
+        assert_learned_once(client, task)
+
+    def test_a_long_training_holds_up_no_short_one(self, cluster, second, faults, name):
+        client = cluster.gateway.client(name)
+        faults.order("training", "wait")
+        long = submit(client, ("dots", "cross"))
+        faults.await_arrival("training")
+        assert [ended(client, task).status for task in [submit(client) for _ in range(3)]] == ["succeeded"] * 3
+        assert client.cancel(long.id).status == "cancelled"
+
+    def test_a_cancel_just_before_the_commit_wins(self, cluster, second, faults, name):
+        client = cluster.gateway.client(name)
+        faults.order("stored", "wait")
+        task = submit(client)
+        faults.await_arrival("stored")
+        client.cancel(task.id)
+        faults.clear()
+        eventually(lambda: f"is dropped. task_id={task.id}" in cluster.worker.log + second[0].log)
+        assert not list(client.experts())
+
+    def test_predictions_during_publishing_never_fail_and_each_sees_one_version(self, cluster, second, name):
+        client, replica, done = cluster.gateway.client(name), second[1].client(name), threading.Event()
+        tasks = [ended(client, submit(client))]
+
+        def ask_until_done():
+            return [replica.predict(photo("disc"), top_k=9) for _ in iter(done.is_set, True)]
+
+        with ThreadPoolExecutor(1) as thread:
+            asking = thread.submit(ask_until_done)
+            try:
+                for racing in [submit(client, ("dots", kind)) for kind in ("cross", "stripes", "triangle")]:
+                    tasks.append(ended(client, racing))
+                    assert replica.predict(photo("disc")).version >= tasks[-1].version
+            finally:
+                done.set()
+        for answer in asking.result():
+            taught = {label for task in tasks if task.version <= answer.version for label in task.classes}
+            assert {entry.label for entry in answer.top} == taught
+        assert client.find_class("dots").images == 15

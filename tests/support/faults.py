@@ -1,0 +1,43 @@
+"""Order faults in processes that were started with `Faults.environment`."""
+
+from pathlib import Path
+
+from tests.support.pictures import photo, photos, zipped
+from tests.support.processes import eventually
+
+STEPS = ["claimed", "embedding", "training", "storing", "stored", "committing", "committed"]
+# No encoder and the smallest network, since these tests start many processes.
+QUICK = {"encoder": "none", "sweep_seconds": 0.2}
+
+
+class Faults:
+    def __init__(self, folder):
+        self._folder = folder
+        self.environment = {"PYTHONPATH": Path(__file__).with_name("hooks"), "FAULTS": folder}
+
+    def order(self, step, action):
+        """`wait` holds the next process that gets there. `hang`, `nan`, `MemoryError` or a signal hit every one."""
+        (self._folder / step).write_text(action)
+
+    def await_arrival(self, step):
+        eventually((self._folder / f"{step}.reached").exists)
+
+    def clear(self):
+        for path in self._folder.iterdir():
+            path.unlink()
+
+
+def submit(client, kinds=("disc", "grid"), **options):
+    return client.learn(zipped(photos(*kinds)), wait=False, **{"architecture": "lenet", "epochs": 40} | options)
+
+
+def ended(client, task):
+    return client.task(task.id, wait=120)
+
+
+def assert_learned_once(client, task):
+    task = ended(client, task)
+    assert (task.status, task.version) == ("succeeded", 1), task.error
+    assert [expert.id for expert in client.experts()] == [task.expert_id]
+    assert [client.predict(photo(kind, 50)).label for kind in ("disc", "grid")] == ["disc", "grid"]
+    return task

@@ -1,0 +1,70 @@
+"""On PYTHONPATH, this lets a test stop or break a real pedcc process at a named step. See `faults.py`."""
+
+import functools
+import importlib.machinery
+import os
+import signal
+import sys
+import time
+from pathlib import Path
+
+FOLDER = Path(os.environ["FAULTS"])
+STEPS = {  # just before this function runs
+    "pedcc.services.runner": {"claimed": "Runner._attempt", "stored": "publish", "committed": "erase_working_files"},
+    "pedcc.services.workbench": {"embedding": "Batch.embed"},
+    "pedcc.ml.training.classifiers": {"training": "pedcc_loss"},
+    "pedcc.registry.editing": {"committing": "Edit.record"},
+}
+
+
+def reach(step):
+    """Do what the step's file says, and return a factor for the result."""
+    order = FOLDER / step
+    action = order.read_text() if order.exists() else None
+    if action == "wait":
+        reached = order.with_suffix(".reached")
+        order.rename(reached)
+        while reached.exists():
+            time.sleep(0.02)
+    elif action == "hang":
+        time.sleep(3600)
+    elif action == "MemoryError":
+        raise MemoryError
+    elif action == "nan":
+        return float("nan")
+    elif action:
+        os.kill(os.getpid(), signal.Signals[action])
+    return None
+
+
+def hooked(step, function):
+    def call(*arguments, **options):
+        from pedcc import logs
+
+        factor = logs.task_id.get() and reach(step)  # a trainer's warm-up belongs to no task
+        return function(*arguments, **options) * factor if factor else function(*arguments, **options)
+
+    return call
+
+
+class Finder(importlib.machinery.PathFinder):
+    @classmethod
+    def find_spec(cls, name, path=None, target=None):
+        if name not in STEPS:
+            return None
+        spec = super().find_spec(name, path, target)
+        execute = spec.loader.exec_module
+
+        def execute_and_hook(module):
+            execute(module)
+            for step, place in STEPS[name].items():
+                *owners, attribute = place.split(".")
+                owner = functools.reduce(getattr, owners, module)
+                setattr(owner, attribute, hooked(step, getattr(owner, attribute)))
+
+        spec.loader.exec_module = execute_and_hook
+        return spec
+
+
+sys.meta_path.insert(0, Finder)
+sys.addaudithook(lambda event, given: event == "os.rename" and "/artifacts/" in str(given[0]) and reach("storing"))
