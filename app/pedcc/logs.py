@@ -29,5 +29,6 @@ def configure_logging(log_format: str) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter(as_json=log_format == "json"))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.captureWarnings(True)
     for package in ("pedcc", "pedcc_workers"):
         logging.getLogger(package).setLevel(logging.INFO)

@@ -44,7 +44,8 @@ def test_a_message_delivered_twice_trains_once(cluster, name):
 
 class TestWithASecondWorkerAndGateway:
     @pytest.fixture(scope="class")
-    def second(self, cluster, tmp_path_factory):
+    @classmethod
+    def second(cls, cluster, tmp_path_factory):
         folder = tmp_path_factory.mktemp("second")
         with Worker(folder / "worker", **cluster.settings) as worker, Service(folder, **cluster.settings) as gateway:
             worker.wait_for(lambda: "Ready" in worker.log)

@@ -33,3 +33,12 @@ def test_untaught_classes_are_unknown_and_the_rate_moves_the_threshold():
     assert flagged(range(30, 40)) > 0.95
     assert flagged(range(20), 0.3) == pytest.approx(0.3, abs=0.07)
     assert flagged(range(30, 40), 0) == 0
+
+
+def test_one_stray_photo_among_few_does_not_let_strangers_in():
+    images = clusters(range(2), 6, noise=0.03, dimension=200)
+    images.features[0] = clusters([40], 1, dimension=200, noise=0.03).features[0]
+    fan_out = FanOut(Ensemble([("e", expert_for(images))]))
+    strangers, known = (clusters(classes, 5, seed=9, noise=0.03, dimension=200) for classes in ([20, 21], [0, 1]))
+    assert all(fan_out.answer(features).unknown for features in strangers.features)
+    assert sum(fan_out.answer(features).unknown for features in known.features) <= 2

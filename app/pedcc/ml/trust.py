@@ -32,12 +32,15 @@ class Trust:
 
     def threshold(self, rate: float | None = None) -> float:
         """The familiarity under which an image is unknown. `rate` is the share of taught images to flag."""
-        rate, seen = self._rate if rate is None else rate, self._familiarities
-        if not rate or not len(seen):  # until a class has a second image, nothing says how far its images stray
+        seen = self._familiarities
+        if rate == 0 or not len(seen):  # until a class has a second image, nothing says how far its images stray
             return -1
-        # A new image falls under the lowest of n once in n + 1 times. For a rarer rate, go below them all.
-        beyond = max(-np.log(rate * (len(seen) + 1)), 0) * max(float(seen.std()), 0.3 / len(seen))
-        return float(np.quantile(seen, rate, method="weibull") - 0.15 * beyond)
+        share = rate or self._rate
+        # A new image falls under the lowest of n once in n + 1 times. For a rarer share, go below them all.
+        beyond = max(-np.log(share * (len(seen) + 1)), 0) * max(float(seen.std()), 0.3 / len(seen))
+        threshold = float(np.quantile(seen, share, method="weibull") - 0.15 * beyond)
+        # In a small collection one stray photo is the lowest share, and would let every stranger in.
+        return threshold if rate else max(threshold, float(np.median(seen)) / 2)
 
 
 def _best_sharpness(distances: Floats, targets: Integers, images_a_class: float) -> float:

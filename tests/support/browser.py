@@ -1,0 +1,30 @@
+"""Headless Chromium with a fake camera. The benchmarks use this too."""
+
+from contextlib import contextmanager
+
+from playwright.sync_api import sync_playwright
+
+from tests.support.servers import program
+
+
+@contextmanager
+def chromium():
+    flags = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream", "--disable-quic"]
+    path = program("chromium")
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path, args=flags) as browser:
+        yield browser
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).last.click()
+
+
+def choose(page, button, *paths):
+    with page.expect_file_chooser() as chooser:
+        press(page, button)
+    chooser.value.set_files(paths)
+
+
+def go(page, name):
+    page.get_by_role("link", name=name, exact=True).click()
+    page.get_by_role("heading", name=name, exact=True).wait_for()
