@@ -69,3 +69,7 @@ def as_zip(items: Iterable[Item]) -> bytes:
         for item in items:
             archive.writestr(f"{item.label}/{item.name}", item.data)
     return file.getvalue()
+
+
+def split_by_class(items: Sequence[Item], tasks: int, seed: int = 1993) -> list[list[Item]]:
+    return [among(items, labels) for labels in into_tasks(class_order(items, seed), tasks)]

@@ -3,8 +3,7 @@
 import hashlib
 import io
 import uuid
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -53,16 +52,16 @@ def features_of(items: Sequence[Item], spec: EncoderSpec = BALANCED) -> Floats:
     return np.array(list(each_file(features, items, engine.concurrency)), dtype=np.float32)
 
 
-def images_of(items: Sequence[Item], architecture: str = "head", *, encoder: bool = True) -> Images:
-    features = features_of(items) if encoder else np.empty((len(items), 0), dtype=np.float32)
+def images_of(items: Sequence[Item], architecture: str = "head", *, spec: EncoderSpec | None = BALANCED) -> Images:
+    features = features_of(items, spec) if spec else np.empty((len(items), 0), dtype=np.float32)
     own = ARCHITECTURES.get(architecture)
     pixels = np.stack([pixels_of(item, own.size) for item in items]) if own else None
     return Images([item.label for item in items], features, pixels)
 
 
-def answers(ensemble: Ensemble, items: Sequence[Item], **asking: Any) -> list[Answer]:
+def answers(ensemble: Ensemble, items: Sequence[Item], spec: EncoderSpec = BALANCED, **asking: Any) -> list[Answer]:
     fan_out = FanOut(ensemble, **asking)
-    features = images_of(items, encoder=ensemble.gate is not None).features
+    features = images_of(items, spec=spec if ensemble.gate else None).features
     return [fan_out.answer(row, partial(pixels_of, item)) for item, row in zip(items, features, strict=True)]
 
 
@@ -83,12 +82,7 @@ def calibration_error(found: Sequence[Answer], items: Sequence[Item]) -> float:
     )
 
 
-def growing(tasks: Iterable[Sequence[Item]], ensemble: Ensemble | None = None) -> Iterator[Ensemble]:
-    """The ensemble after each task, with default heads."""
-    for items in tasks:
-        expert = train_expert(images_of(items), device=encoders().device)[0]
-        yield (ensemble := Ensemble([(uuid.uuid4().hex, expert)], ensemble))
-
-
-def taught(tasks: Iterable[Sequence[Item]]) -> Ensemble:
-    return deque(growing(tasks), maxlen=1)[0]
+def taught(tasks: Iterable[Sequence[Item]], spec: EncoderSpec = BALANCED) -> Ensemble:
+    """One default head for each task."""
+    experts = (train_expert(images_of(items, spec=spec), device=encoders().device)[0] for items in tasks)
+    return Ensemble((f"task {number}", expert) for number, expert in enumerate(experts))

@@ -12,6 +12,7 @@ from benchmarks.datasets import Item, among
 from benchmarks.reporting import describe_machine, heading, row
 from benchmarks.softmax import examples_of, train_softmax
 from pedcc.ml import refinement
+from pedcc.ml.encoders.spec import BALANCED, EncoderSpec
 from pedcc.ml.ensemble import Ensemble
 from pedcc.ml.expert import Expert
 from pedcc.ml.training.experts import train_expert
@@ -24,7 +25,7 @@ TABLES = {
 
 
 class Experiment:
-    def __init__(self, train: list[Item], test: list[Item], recipe: Recipe, encoder: bool) -> None:
+    def __init__(self, train: list[Item], test: list[Item], recipe: Recipe, encoder: EncoderSpec | None) -> None:
         self._train, self._test, self._recipe, self._encoder = train, test, recipe, encoder
         self._order = datasets.class_order(train)
         self._expert = cache(self._trained)  # splits share some of their tasks
@@ -43,7 +44,7 @@ class Experiment:
 
     def softmax(self) -> float:
         train, test = (
-            examples_of(offline.images_of(items, self._recipe.architecture, encoder=False))
+            examples_of(offline.images_of(items, self._recipe.architecture, spec=None))
             for items in (self._train, self._test)
         )
         return 100 * refinement.accuracy(train_softmax(train, self._recipe), test)
@@ -59,7 +60,7 @@ class Experiment:
         return "{:.2f} among all, {:.2f} among the subset".format(*np.mean(figures, axis=0))
 
     def _trained(self, labels: tuple[str, ...]) -> Expert:
-        images = offline.images_of(among(self._train, labels), self._recipe.architecture, encoder=self._encoder)
+        images = offline.images_of(among(self._train, labels), self._recipe.architecture, spec=self._encoder)
         return train_expert(images, self._recipe, device=offline.encoders().device)[0]
 
 
@@ -81,7 +82,7 @@ def main() -> None:
         for items in (datasets.read(options.train) if options.train else train, test)
     )
     recipe = recipe_for(options.architecture, options.preset, options.epochs, mirror=options.mirror)
-    experiment = Experiment(train, test, recipe, not options.no_encoder)
+    experiment = Experiment(train, test, recipe, None if options.no_encoder else BALANCED)
     describe_machine()
     heading(
         f"{options.set}, {recipe.architecture}, {len(train):,} images",

@@ -52,7 +52,7 @@ def main() -> None:
     describe_machine()
     for name, (special, overall) in EPOCHS.items():
         splits = [datasets.read(options.data / f"{name}.zip", split) for split in ("train", "val", "test")]
-        training, validation, test = (examples_of(offline.images_of(s, "lenet", encoder=False)) for s in splits)
+        training, validation, test = (examples_of(offline.images_of(s, "lenet", spec=None)) for s in splits)
         labels = sorted({item.label for item in splits[0]})
         heading(f"{name}: test accuracy", "seed", "M0", "control", "method", "method − control", "underfitting set")
         figures = []

@@ -1,0 +1,45 @@
+"""Final accuracy in ten tasks with each encoder, beside the rival's own features and rule."""
+
+import io
+
+import numpy as np
+
+from benchmarks import baselines, datasets, offline, rival
+from benchmarks.datasets import Item
+from benchmarks.reporting import describe_machine, heading, row
+from pedcc.ml.encoders.spec import ENCODERS, VIT_SMALL, EncoderSpec
+from pedcc.ml.parallel import each_file
+
+SPECS = {name: spec for name, spec in ENCODERS.items() if spec} | {"unmerged": VIT_SMALL}
+
+
+def ours(train: list[Item], test: list[Item], spec: EncoderSpec) -> float:
+    tasks = datasets.split_by_class(train, min(10, len(datasets.class_order(train))))
+    return offline.accuracy(offline.taught(tasks, spec), test, spec=spec)
+
+
+def theirs(train: list[Item], test: list[Item]) -> float:
+    encode = rival.encoder("onnx", threads=1)
+    features = (
+        np.concatenate(list(each_file(lambda item: encode(rival.decode(io.BytesIO(item.data))[None]), items, 2)))
+        for items in (train, test)
+    )
+    return offline.percent_right(baselines.nearest_mean(train, *features), test)
+
+
+def main() -> None:
+    parser = datasets.arguments(__doc__)
+    parser.add_argument("sets", nargs="+", help="NAME, for NAME-train.zip and NAME-test.zip")
+    parser.add_argument("--encoders", nargs="+", choices=[*SPECS, "rival"], default=[*SPECS, "rival"])
+    parser.add_argument("--each", type=int, default=10**9, help="the most images a class, in both splits")
+    options = parser.parse_args()
+    describe_machine()
+    heading("Final accuracy", "set", "encoder", "accuracy")
+    for name in options.sets:
+        train, test = (datasets.first_of_each(s, options.each) for s in datasets.train_and_test(options.data, name))
+        for encoder in options.encoders:
+            row(name, encoder, theirs(train, test) if encoder == "rival" else ours(train, test, SPECS[encoder]))
+
+
+if __name__ == "__main__":
+    main()

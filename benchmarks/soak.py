@@ -1,0 +1,89 @@
+"""Predictions and tasks together for a long time, latency while training, and recovery from a killed worker."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import cycle
+
+from benchmarks import datasets, load, serving
+from benchmarks.datasets import Item
+from benchmarks.reporting import describe_machine, heading, row
+from tests.support.processes import Service, Worker, eventually
+from tests.support.servers import Postgres, Redis
+
+ENDLESS = {"architecture": "cnn", "epochs": 10_000, "wait": False}
+
+
+def soak(tasks: list[bytes], images: Iterator[bytes], minutes: int) -> None:
+    """Each task replaces its classes, so the collection keeps its size and any growth is a leak."""
+    heading("Soak", "minute", "answers by status", "tasks by status", "gateway MB", "trainer MB")
+    with serving.service() as service:
+        client, done, outcomes = service.client(), threading.Event(), Counter[str]()
+        for archive in tasks:
+            client.learn(archive)
+
+        def keep_teaching() -> None:
+            for archive, _ in zip(cycle(tasks), iter(lambda: done.wait(2), True), strict=False):
+                outcomes[client.task(client.learn(archive, replace=True, wait=False).id, wait=300).status] += 1
+
+        (teacher := threading.Thread(target=keep_teaching)).start()
+        for minute in range(1, minutes + 1):
+            run = load.drive(service.port, images, 1, 60)
+            row(minute, dict(run.statuses), dict(outcomes), *(round(serving.megabytes(p)) for p in service.family()))
+        done.set()
+        teacher.join()
+
+
+def latency(train: list[Item], images: Iterator[bytes]) -> None:
+    heading("One client's latency on the embedded service", "meanwhile", "median ms", "p95 ms", "× idle p95")
+    with serving.service() as service:
+        client = service.client()
+        client.learn(datasets.as_zip(train[:100]))
+        idle = load.drive(service.port, images, 1, 6)
+        row("idle", idle.milliseconds(), idle.milliseconds(95), 1.0)
+        for stage, items, options in (("embedding", train, {"wait": False}), ("training", train[:100], ENDLESS)):
+            task = client.learn(datasets.as_zip(items), **options)
+            eventually(lambda task=task, stage=stage: client.task(task.id).progress.stage == stage)
+            busy = load.drive(service.port, images, 1, 6)
+            assert client.task(task.id).progress.stage == stage
+            client.cancel(task.id)
+            row(stage, busy.milliseconds(), busy.milliseconds(95), busy.milliseconds(95) / idle.milliseconds(95))
+
+
+def recovery(archive: bytes) -> None:
+    with ExitStack() as stack:
+        folder = stack.enter_context(serving.scratch())
+        places = {"database_url": stack.enter_context(Postgres()).new_database(), "storage_url": folder.as_uri()}
+        places["broker_url"] = stack.enter_context(Redis(folder)).url
+        worker, gateway = (stack.enter_context(kind(folder, **places)) for kind in (Worker, Service))
+        client = gateway.client()
+        task = client.learn(archive, **ENDLESS)
+        eventually(lambda: client.task(task.id).progress.epoch)
+        worker.stop()
+        killed = time.perf_counter()
+        worker.start()
+        eventually(lambda: client.task(task.id).attempts == 2)
+        heading("Recovery with default settings", "seconds from kill -9 of a worker to its task's next attempt")
+        row(time.perf_counter() - killed)
+
+
+def main() -> None:
+    parser = datasets.arguments(__doc__)
+    parser.add_argument("part", choices=["soak", "latency", "recovery"])
+    parser.add_argument("--minutes", type=int, default=10)
+    options = parser.parse_args()
+    train, test = datasets.train_and_test(options.data, "grocery")
+    tasks = [datasets.as_zip(items) for items in datasets.split_by_class(datasets.first_of_each(train, 5), 10)]
+    describe_machine()
+    if options.part == "soak":
+        soak(tasks, load.stream(test), options.minutes)
+    elif options.part == "latency":
+        latency(train, load.stream(test))
+    else:
+        recovery(tasks[0])
+
+
+if __name__ == "__main__":
+    main()
