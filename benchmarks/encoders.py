@@ -7,10 +7,10 @@ import numpy as np
 from benchmarks import baselines, datasets, offline, rival
 from benchmarks.datasets import Item
 from benchmarks.reporting import describe_machine, heading, row
-from pedcc.ml.encoders.spec import ENCODERS, VIT_SMALL, EncoderSpec
+from pedcc.ml.encoders.spec import ENCODERS, EncoderSpec
 from pedcc.ml.parallel import each_file
 
-SPECS = {name: spec for name, spec in ENCODERS.items() if spec} | {"unmerged": VIT_SMALL}
+SPECS = {name: spec for name, spec in ENCODERS.items() if spec}
 
 
 def ours(train: list[Item], test: list[Item], spec: EncoderSpec) -> float:

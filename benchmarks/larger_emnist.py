@@ -1,4 +1,4 @@
-"""Cut a larger EMNIST training ZIP from the `emnist-bymerge` folder of github.com/0r4nd/emnist-packed."""
+"""Enlarge the EMNIST training ZIP from the `emnist-bymerge` folder of github.com/0r4nd/emnist-packed."""
 
 import io
 import json
@@ -29,17 +29,17 @@ def main() -> None:
     parser.add_argument("output", type=Path)
     parser.add_argument("--each", type=int, default=600, help="the most images a class")
     options = parser.parse_args()
-    test = datasets.read(options.data / "emnist-test.zip")
-    held_out = {Image.open(io.BytesIO(item.data)).convert("L").tobytes() for item in test}
-    unmatched, taken, items = set(held_out), Counter[str](), []
+    items, test = datasets.train_and_test(options.data, "emnist")
+    used = {Image.open(io.BytesIO(item.data)).convert("L").tobytes() for item in items + test}
+    unmatched, taken = set(used), Counter(item.label for item in items)
     for label, tile in tiles(options.folder):
         unmatched.discard(tile.tobytes())
-        if tile.tobytes() not in held_out and taken[label] < options.each:
+        if tile.tobytes() not in used and taken[label] < options.each:
             taken[label] += 1
             Image.fromarray(tile).save(file := io.BytesIO(), "PNG")
-            items.append(Item(label, f"{taken[label]:05}.png", file.getvalue()))
+            items.append(Item(label, f"more-{taken[label]:05}.png", file.getvalue()))
     if unmatched:
-        raise SystemExit(f"{len(unmatched)} test images were not found, so they could not be kept out.")
+        raise SystemExit(f"{len(unmatched)} images of the two ZIPs were not found, so they could not be kept out.")
     options.output.write_bytes(datasets.as_zip(items))
     print(f"{len(items):,} images")
 

@@ -13,7 +13,7 @@ from PIL import Image
 
 from pedcc.locations import default_cache_dir
 from pedcc.ml.arrays import Floats, Pixels
-from pedcc.ml.encoders.spec import VIT_SMALL
+from pedcc.ml.encoders.spec import BALANCED
 from pedcc.ml.encoders.weights import locate_weights
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -21,8 +21,8 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 def decode(file: IO[bytes]) -> Pixels:
     image = Image.open(file)
-    image.draft("RGB", (VIT_SMALL.size, VIT_SMALL.size))
-    return np.asarray(image.convert("RGB").resize((VIT_SMALL.size, VIT_SMALL.size), Image.Resampling.BICUBIC))
+    image.draft("RGB", (BALANCED.size, BALANCED.size))
+    return np.asarray(image.convert("RGB").resize((BALANCED.size, BALANCED.size), Image.Resampling.BICUBIC))
 
 
 def encoder(engine: str, threads: int) -> Callable[[Pixels], Floats]:
@@ -62,8 +62,8 @@ def _network() -> Any:
     class Network(torch.nn.Module):
         def __init__(self) -> None:
             super().__init__()
-            weights = {"file": locate_weights(VIT_SMALL, None), "custom_load": False}
-            name = VIT_SMALL.name.removeprefix("timm/")
+            weights = {"file": locate_weights(BALANCED, None), "custom_load": False}
+            name = BALANCED.name.removeprefix("timm/")
             self.model = timm.create_model(name, pretrained=True, pretrained_cfg_overlay=weights, num_classes=0)
 
         def forward(self, pixels: torch.Tensor) -> Any:

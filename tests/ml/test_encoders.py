@@ -16,7 +16,7 @@ from pedcc.ml.encoders.loading import Encoders
 from pedcc.ml.encoders.merging import Merge
 from pedcc.ml.encoders.network import EncoderNetwork
 from pedcc.ml.encoders.rotation import rotate
-from pedcc.ml.encoders.spec import BALANCED, ENCODERS, VIT_SMALL
+from pedcc.ml.encoders.spec import BALANCED, ENCODERS
 from pedcc.ml.encoders.torch_engine import TorchEngine
 from pedcc.ml.encoders.weights import describe_folder, locate_weights
 from pedcc.settings import Settings
@@ -38,21 +38,21 @@ def agreement(engine, reference):
     return np.sum(unit(features) * unit(reference(torch.from_numpy(pixels)).numpy()), axis=1)
 
 
-@pytest.mark.parametrize("name", ["balanced", "fast"])
-def test_the_engine_agrees_with_pytorch_on_pictures_unlike_its_calibration(name):
-    assert agreement(Encoders(Settings().cache_dir).engine(ENCODERS[name]), network(ENCODERS[name])).mean() > 0.94
+@pytest.mark.parametrize(("name", "least"), [("balanced", 0.98), ("fast", 0.94)])
+def test_the_engine_agrees_with_pytorch_on_pictures_unlike_its_calibration(name, least):
+    assert agreement(Encoders(Settings().cache_dir).engine(ENCODERS[name]), network(ENCODERS[name])).mean() > least
 
 
 def test_the_batching_engine_gives_each_caller_its_own_features():
     engine = TorchEngine(network(), 224, "cuda" if torch.cuda.is_available() else "cpu")
-    assert agreement(engine, network()).min() > 0.99
+    assert agreement(engine, network()).min() > 0.999
     with pytest.raises(AssertionError):
         engine.embed(pictures(32)[0])
     assert engine.embed(pictures()[0]).shape == (768,)
 
 
 def test_without_merging_the_class_token_is_timms():
-    plain, pixels = network(VIT_SMALL), torch.from_numpy(pictures()[:2])
+    plain, pixels = network(), torch.from_numpy(pictures()[:2])
     expected = plain.transformer((pixels.permute(0, 3, 1, 2) - 127.5) / 127.5)
     assert torch.allclose(plain(pixels)[:, :384], torch.nn.functional.normalize(expected), atol=1e-5)
 
@@ -70,15 +70,15 @@ def test_merging_keeps_every_patchs_weight_and_an_odd_patch_whole():
 
 
 def test_an_image_gets_the_same_features_alone_and_in_a_crowd():
-    engine = Encoders(Settings().cache_dir, device="cpu").engine(BALANCED)
+    engine = Encoders(Settings().cache_dir, device="cpu").engine(ENCODERS["fast"])
     time.sleep(0.2)
-    alone = [engine.embed(picture) for picture in pictures()]
+    alone = [engine.embed(picture) for picture in pictures(engine.size)]
     with ThreadPoolExecutor(6) as threads:
-        assert np.array_equal(alone, list(threads.map(engine.embed, pictures())))
+        assert np.array_equal(alone, list(threads.map(engine.embed, pictures(engine.size))))
 
 
 def test_rotation_changes_the_weights_and_not_the_features():
-    rotated, plain, pixels = network(VIT_SMALL), network(VIT_SMALL), torch.from_numpy(pictures()[:2])
+    rotated, plain, pixels = network(), network(), torch.from_numpy(pictures()[:2])
     rotate(rotated.transformer)
     assert not torch.allclose(rotated.transformer.pos_embed, plain.transformer.pos_embed, atol=0.1)
     assert torch.allclose(rotated(pixels), plain(pixels), atol=1e-4)

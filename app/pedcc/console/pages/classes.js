@@ -8,7 +8,7 @@ const searchable = (text) => text.normalize("NFC").toLowerCase();
 const notes = (entry) => (Object.keys(entry.metadata).length ? JSON.stringify(entry.metadata) : "");
 
 export async function classesPage() {
-  const search = h("input", { type: "search", placeholder: "Search labels and metadata", "aria-label": "Search", oninput: draw });
+  const search = h("input", { type: "search", placeholder: "Search", "aria-label": "Search", oninput: draw });
   const summary = h("span", { role: "status" });
   const list = h(".card");
   let classes = [];

@@ -25,6 +25,7 @@ export function report(task, data) {
       figure(data.images.toLocaleString(), "images scored"),
       figure(task.version, "version")),
     data.need_more_images.length > 0 && notice("warn", `More photos would help: ${some(data.need_more_images, 12)}.`),
+    data.matrices ? data.matrices.labels.length > 1 && heatMaps(data.matrices) : h("p.soft", {}, "Heat maps are drawn for up to 200 classes."),
     h(".columns", {},
       section("Accuracy by class, weakest first", ["Class", "Images", "Right", ""], weakestFirst, ({ label, images, accuracy }) =>
         [label, images, percent(accuracy), h("progress", { value: accuracy ?? 0, "aria-label": label })]),
@@ -36,7 +37,6 @@ export function report(task, data) {
       mistakes("Right in the other version", data.changes?.broken),
       section("Refinement", ["Trained again on", "Validation", ""], data.refinement, (round) =>
         [some(round.underfitting, 8) || "Basic training", percent(round.accuracy), round.kept && h("span.badge", {}, "kept")])),
-    data.matrices ? data.matrices.labels.length > 1 && heatMaps(data.matrices) : h("p.soft", {}, "Heat maps are drawn for up to 200 classes."),
   ];
 }
 
@@ -46,7 +46,7 @@ function heatMaps({ labels, distances, confusions }) {
   const totals = confusions.map((row) => row.reduce((sum, images) => sum + images));
   const answers = confusions.some((row) => row.at(-1)) ? [...labels, "(another class)"] : labels;
   return h(labels.length > SIDE_BY_SIDE ? ".stack" : ".columns", {},
-    card("Distance between classes: the stronger, the closer", heatMap({
+    card("Distances: the stronger, the closer", heatMap({
       name: "Distances between classes",
       rows: labels,
       columns: labels,
@@ -54,7 +54,7 @@ function heatMaps({ labels, distances, confusions }) {
       strength: (row, column) => (row === column || distances[row][column] === null ? null : ((most - distances[row][column] + 1e-9) / (most - least + 1e-9)) ** 2),
       describe: (row, column) => `${labels[row]} to ${labels[column]}: ${distances[row][column]?.toFixed(3) ?? "not measured"}`,
     })),
-    card("Confusions: a row for each class, mistakes in red", heatMap({
+    card("Confusions: mistakes are red", heatMap({
       name: "Confusions",
       rows: labels,
       columns: answers,

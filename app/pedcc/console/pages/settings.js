@@ -63,7 +63,7 @@ function collectionForm(collection) {
   }
   return [
     h("p.soft", {}, `Encoder ${collection.encoder} · ${count(collection.classes, "class")} · ${count(collection.experts, "expert")}`),
-    h(".columns", {}, field("Scoring", scoring), field("Percent of taught classes' photos to call unknown; more catches more strangers", rate)),
+    h(".columns", {}, field("Scoring", scoring), field("Percent of taught photos to call unknown", rate)),
     h(".row.apart", {}, button(".primary", "Save", save), button(".danger", "Delete the collection", erase)),
   ];
 }

@@ -37,7 +37,7 @@ def spec_from_json(stored: dict[str, Any] | None) -> EncoderSpec | None:
     return EncoderSpec(**values)
 
 
-VIT_SMALL = EncoderSpec(
+BALANCED = EncoderSpec(
     architecture="vit_small_patch16_224",
     weights_sha256="63a99b748a5685b179446b88068c779b1378017d091eaa4cf07c4a58ed32a76d",
     size=224,
@@ -47,17 +47,15 @@ VIT_SMALL = EncoderSpec(
     name="timm/vit_small_patch16_224.augreg_in21k",
     revision="e92009a28e352478c6e975418e05faa03b337559",
 )
-# Merging this late saves a fifth of the work at equal accuracy. From block 3 on it costs a point or more.
-BALANCED = replace(VIT_SMALL, merges=((5, 150), (7, 104), (9, 56)))
 
 ENCODERS = {
-    "fast": replace(VIT_SMALL, size=176, merges=((3, 96), (5, 68), (7, 44), (9, 24))),
+    # Only here are tokens merged. Even late merging, which saves a fifth of the work, costs over a point.
+    "fast": replace(BALANCED, size=176, merges=((3, 96), (5, 68), (7, 44), (9, 24))),
     "balanced": BALANCED,
     "accurate": replace(
-        VIT_SMALL,
+        BALANCED,
         architecture="vit_base_patch16_224",
         weights_sha256="2d31bb5597c720912f8ea5e4f1de73909a6911798d78ae5d1b9d63a955fed049",
-        merges=((7, 140), (9, 70)),
         name="timm/vit_base_patch16_224.augreg_in21k",
         revision="bb70896cd6bffdd579c3d4f7284f39d0c4ab46c3",
     ),

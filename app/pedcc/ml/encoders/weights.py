@@ -4,7 +4,6 @@ import hashlib
 import json
 import logging
 import os
-from dataclasses import replace
 from pathlib import Path
 
 from pedcc.errors import Misconfigured
@@ -33,7 +32,7 @@ def describe_folder(folder: Path) -> EncoderSpec:
         raise Misconfigured(
             f"{folder} must hold a timm vision transformer's config.json and {WEIGHTS}: {error!r}"
         ) from error
-    return next((known for known in ENCODERS.values() if known and replace(known, merges=()) == spec), spec)
+    return next((known for known in ENCODERS.values() if known and known == spec), spec)
 
 
 def locate_weights(spec: EncoderSpec, folder: Path | None) -> Path:
