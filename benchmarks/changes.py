@@ -48,7 +48,7 @@ def fifty_corrections(train: list[Item], test: list[Item]) -> tuple[int, float]:
 
 
 def a_year(train: list[Item]) -> tuple[list[Expert], list[Expert]]:
-    """52 tasks of five images a class. The other images then pass by, until 1,000 wrong answers are corrected."""
+    """52 tasks of five images a class. The other images then pass by, and up to 1,000 wrong answers are corrected."""
     first = datasets.first_of_each(train, 5)
     tasks = [train_expert(offline.images_of(items))[0] for items in datasets.split_by_class(first, 52)]
     ensemble, random = Ensemble((str(n), expert) for n, expert in enumerate(tasks)), np.random.default_rng(0)

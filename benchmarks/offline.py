@@ -20,6 +20,7 @@ from pedcc.ml.fan_out import Answer, FanOut
 from pedcc.ml.images import Decoder
 from pedcc.ml.parallel import each_file
 from pedcc.ml.training.experts import Images, train_expert
+from pedcc.ml.training.recipes import Recipe
 
 
 @cache
@@ -82,7 +83,7 @@ def calibration_error(found: Sequence[Answer], items: Sequence[Item]) -> float:
     )
 
 
-def taught(tasks: Iterable[Sequence[Item]], spec: EncoderSpec = BALANCED) -> Ensemble:
-    """One default head for each task."""
-    experts = (train_expert(images_of(items, spec=spec), device=encoders().device)[0] for items in tasks)
+def taught(tasks: Iterable[Sequence[Item]], spec: EncoderSpec = BALANCED, recipe: Recipe = Recipe()) -> Ensemble:
+    """One head for each task."""
+    experts = (train_expert(images_of(items, spec=spec), recipe, device=encoders().device)[0] for items in tasks)
     return Ensemble((f"task {number}", expert) for number, expert in enumerate(experts))

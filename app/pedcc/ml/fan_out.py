@@ -9,6 +9,7 @@ from pedcc.ml.arrays import Floats, Integers, Pixels
 from pedcc.ml.ensemble import Ensemble
 from pedcc.ml.gate import Reading, log_softmax
 from pedcc.ml.networks import cosines
+from pedcc.ml.trust import familiarity
 
 PixelSource = Callable[[int], Pixels]  # the image at a given size
 
@@ -72,8 +73,8 @@ class FanOut:
         ]
         if reading is None or self._threshold is None:
             return Answer(matches, None, None)
-        familiarity = min(float(reading.resemblances.max()), 1)
-        return Answer(matches, familiarity, familiarity < self._threshold)
+        found = float(familiarity(reading.resemblances))
+        return Answer(matches, found, found < self._threshold)
 
     def _run(self, gating: Floats, features: Floats, pixels: PixelSource | None) -> tuple[Floats, Integers, Floats]:
         """Each class's best cosine, the member that gave it, and the cosines as they stood when the winner was sure.

@@ -16,13 +16,21 @@ _MOST_READINGS = 2_000_000  # images × classes; it bounds the work for each new
 _FLAGGED = (0.01, 0.05)
 
 
+def familiarity(resemblances: Floats) -> Floats:
+    """Along the last axis. An untaught look-alike resembles several classes, so the runner-up counts against."""
+    padded = np.concatenate([resemblances, np.zeros((*resemblances.shape[:-1], 1))], axis=-1)
+    runner_up = np.maximum(np.partition(padded, -2)[..., -2], 0)
+    found: Floats = np.minimum(resemblances.max(axis=-1), 1) - runner_up / 2
+    return found
+
+
 class Trust:
     def __init__(self, gate: Gate, statistics: Statistics, probes: Photos) -> None:
         targets = positions(probes.labels, statistics.labels)
         rows = np.flatnonzero(statistics.counts[targets] > 1)[: max(_MOST_READINGS // len(statistics.labels), 200)]
         distances, resemblances = gate.read_without(probes.features[rows], targets[rows])
         self._sharpness = _best_sharpness(distances, targets[rows], float(statistics.counts.mean()))
-        self._familiarities = resemblances.max(axis=1)
+        self._familiarities = familiarity(resemblances)
         mistakes = np.count_nonzero(distances.argmin(axis=1) != targets[rows])
         self._rate = float(np.clip(mistakes / max(len(rows), 1) / 3, *_FLAGGED))
 

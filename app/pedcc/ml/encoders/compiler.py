@@ -17,13 +17,15 @@ from pedcc.ml.encoders.network import EncoderNetwork
 from pedcc.ml.encoders.openvino_engine import FLOAT_MODEL, INT8_MODEL, REFERENCE, import_openvino
 from pedcc.ml.encoders.pictures import generated_pictures
 from pedcc.ml.encoders.rotation import rotate
-from pedcc.ml.encoders.spec import EncoderSpec, spec_from_json
+from pedcc.ml.encoders.spec import BALANCED, EncoderSpec, spec_from_json
 
 CALIBRATION_PICTURES = 48
 CHECK_PICTURES = 12
 # Rounding early is magnified by every later block, and int8 attention is no faster than float.
 # Merging chooses between near-equal similarities.
 KEPT_IN_FLOAT = [r".*patch_embed.*", r".*blocks\.0\.attn.*", r".*scaled_dot_product.*", r".*merges.*"]
+# Of the first block only ViT-S's MLP is known to bear int8. ViT-B's drops some images' cosine to 0.8.
+FIRST_MLP = r".*blocks\.0\.mlp.*"
 
 
 def compile_encoder(spec: EncoderSpec, weights: Path, folder: Path) -> None:
@@ -42,12 +44,13 @@ def compile_encoder(spec: EncoderSpec, weights: Path, folder: Path) -> None:
 
     openvino.save_model(converted(), folder / FLOAT_MODEL, compress_to_fp16=False)
     rotate(network.transformer)
+    in_float = KEPT_IN_FLOAT + [FIRST_MLP] * (spec.weights_sha256 != BALANCED.weights_sha256)
     quantised = nncf.quantize(
         converted(),
         nncf.Dataset(list(generated_pictures(CALIBRATION_PICTURES, spec.size, seed=0)[:, None])),
         subset_size=CALIBRATION_PICTURES,
         model_type=nncf.ModelType.TRANSFORMER,
-        ignored_scope=nncf.Scope(patterns=KEPT_IN_FLOAT, validate=False),
+        ignored_scope=nncf.Scope(patterns=in_float, validate=False),
         advanced_parameters=nncf.AdvancedQuantizationParameters(
             # SmoothQuant and bias correction fit the calibration pictures, at the cost of all others.
             smooth_quant_alphas=nncf.AdvancedSmoothQuantParameters(matmul=-1),
