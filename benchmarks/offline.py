@@ -8,6 +8,7 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from benchmarks.datasets import Item
 from pedcc.locations import default_cache_dir
@@ -25,6 +26,7 @@ from pedcc.ml.training.recipes import Recipe
 
 @cache
 def encoders() -> Encoders:
+    threadpool_limits(1, "blas")  # as in the service
     return Encoders(default_cache_dir())
 
 

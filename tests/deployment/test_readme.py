@@ -1,0 +1,40 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from pedcc.settings import Settings
+from tests.support.pictures import photo, photos, write_folder, zipped
+from tests.support.processes import ADMIN_KEY, Service, environment
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+
+
+def test_the_readmes_commands_and_examples_run(tmp_path):
+    first, *examples = re.findall(r"```(sh|python)\n(.*?)```", PAGES[0].read_text(), re.DOTALL)
+    assert first[1].startswith("make run")
+    files = {f"photos/{name}": data for name, data in photos("disc", "grid").items()}
+    files |= {f"next-week/{name}": data for name, data in photos("dots").items()}
+    write_folder(tmp_path, files | {"new.jpg": photo("grid", 50), "more.zip": zipped(photos("cross"))})
+    (tmp_path / ".venv").symlink_to(sys.prefix)
+    with Service(tmp_path, ("sh", "-c", f"exec make -C '{ROOT}' run ARGS=\"$*\"", "make")) as service:
+        for language, code in examples:
+            if not code.startswith("make test"):
+                command = ["sh", "-ec", code] if language == "sh" else [sys.executable, "-c", code]
+                settings = environment(url=service.url, api_key=ADMIN_KEY)
+                assert "grid" in subprocess.check_output(command, cwd=tmp_path, env=settings, text=True), code
+        assert [service.client().wait(task.id).version for task in service.client().tasks()] == [3, 2, 1]
+
+
+def test_the_manual_names_every_setting_and_route(service):
+    manual = "".join(page.read_text() for page in PAGES)
+    assert [name for name in Settings.model_fields if f"PEDCC_{name.upper()}`" not in manual] == []
+    routes = [re.sub(r"\{\w+\}", "{}", path) for path in service.http.get("/openapi.json").json()["paths"]]
+    assert [route for route in routes if f"{route}`" not in re.sub(r"\{\w+\}", "{}", manual)] == []
+
+
+def test_every_link_in_the_manual_leads_to_a_file():
+    links = [page.parent / link for page in PAGES for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())]
+    assert links
+    assert [link for link in links if not link.exists()] == []
