@@ -3,6 +3,7 @@
 import subprocess
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -28,6 +29,11 @@ def seconds(job: Callable[[], object]) -> float:
 def command(service: Service, *arguments: object) -> None:
     settings = environment(url=service.url, api_key=ADMIN_KEY, data_dir=service.data_dir)
     subprocess.run([PEDCC, *map(str, arguments)], env=settings, check=True, capture_output=True)
+
+
+def eight_clients(service: Service, items: list[Item]) -> float:
+    with ThreadPoolExecutor(1) as thread:  # Playwright has this thread's event loop
+        return thread.submit(load.drive, service.port, (item.data for item in items), 8, 600).result().seconds
 
 
 def on_disk(folder: Path, items: list[Item]) -> Path:
@@ -60,7 +66,7 @@ def with_images(service: Service, page: Page, items: list[Item], phone: bytes, f
         "learn and report, console": learn_in_console,
         "learn with refinement": lambda: learn(archive, refine=True),
         "upload and read only": lambda: client.preview(archive),
-        "predict, 8 HTTP clients (the peer)": lambda: load.drive(service.port, (item.data for item in items), 8, 600),
+        "predict, 8 HTTP clients (the peer)": lambda: eight_clients(service, items),
         "predict, HTTP batch": lambda: service.http.post("/predict/batch", files=files).raise_for_status(),
         "predict, client": lambda: list(client.predict_many(folder)),
         "predict, CLI": lambda: command(service, "predict", folder),
@@ -127,7 +133,7 @@ def main() -> None:
             sizes = (datasets.first_of_each(test, each)[:total] for each, total in ((10, 30), (20, 300)))
             report("30 images", *(timed(with_images(service, page, s, phone, folder / str(len(s)))) for s in sizes))
             many = on_disk(folder / "many", test[:800])
-            peer = load.drive(service.port, (item.data for item in test[:800]), 8, 600).seconds
+            peer = eight_clients(service, test[:800])
             heading("The command line", "`predict` on 800 files, share of HTTP throughput", "seconds for `--help`")
             row(peer / seconds(lambda: command(service, "predict", many)), seconds(lambda: command(service, "--help")))
         real, timings = offline.features_of(train), []

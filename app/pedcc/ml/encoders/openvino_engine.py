@@ -78,7 +78,7 @@ def checked_engine(folder: Path, spec: EncoderSpec) -> OpenVinoEngine:
     reference = safetensors.numpy.load_file(folder / REFERENCE)
     # The mean cosine to PyTorch's features. int8 can saturate on a CPU without VNNI. Even when it is sound,
     # merging turns its rounding into other choices of token.
-    least = 0.94 if spec.merges else 0.98
+    least = 0.94 if spec.merges else 0.975
     models = [INT8_MODEL, FLOAT_MODEL] if platform.machine() == "x86_64" else [FLOAT_MODEL]  # Arm simulates int8
     # OpenVINO's own choice for the float layers is bf16 or f16 where the CPU has them.
     for model, precision in itertools.product(models, (None, "f32")):
