@@ -14,7 +14,7 @@ from benchmarks.reporting import describe_machine, heading, row
 from tests.support.processes import Process, Service, free_port
 
 # (workers, largest batch). The best of them, for each measure, is the rival.
-# The one for latency runs thrice: in some starts its two threads end up sharing a core.
+# The one for latency runs thrice: in some starts it is no quicker than on one thread.
 TUNINGS = {"onnx": [(2, 1), (2, 4), (1, 8), *[(1, 1)] * 3], "torch": [(2, 4), (1, 8)]}
 
 
