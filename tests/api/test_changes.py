@@ -1,12 +1,8 @@
 import pytest
 
 from pedcc.errors import Conflict, NotFound
-from tests.support.answers import answers
+from tests.support.answers import answers, counts
 from tests.support.pictures import photo, photos, zipped
-
-
-def counts(client):
-    return {entry.label: entry.images for entry in client.classes()}
 
 
 def test_renaming_and_metadata_show_in_the_next_prediction(client):

@@ -3,15 +3,11 @@ import json
 import pytest
 
 from pedcc import TaskFailed
-from tests.support.answers import refused
+from tests.support.answers import counts, refused
 from tests.support.pictures import photo, photos, tarred, zipped
 from tests.support.processes import eventually
 
 ENDLESS = {"architecture": "lenet", "epochs": 10_000}
-
-
-def counts(client):
-    return {entry.label: entry.images for entry in client.classes()}
 
 
 def test_archives_and_loose_files_make_one_expert_that_serves_at_once(service, client, http):

@@ -1,4 +1,4 @@
-"""Assertions that many tests make."""
+"""What many tests ask of the service's answers."""
 
 from tests.support.pictures import KINDS, photo
 
@@ -14,3 +14,7 @@ def refused(response, status, *causes):
 def answers(recogniser):
     """Everything that a client or a Recogniser says about one photo of each kind, but for the version."""
     return [recogniser.predict(photo(kind, 50), top_k=3).model_dump(exclude={"version"}) for kind in KINDS]
+
+
+def counts(client):
+    return {entry.label: entry.images for entry in client.classes()}
