@@ -34,6 +34,20 @@ def import_openvino() -> Any:
     return openvino
 
 
+class _Request:
+    def __init__(self, compiled: Any) -> None:
+        self._request = compiled.create_infer_request()
+        # Taken here, on one thread: OpenVINO deadlocks if two threads make a process's first `data` call together.
+        self._pixels = self._request.get_input_tensor().data[0]
+        self._features = self._request.get_output_tensor().data[0]
+
+    def run(self, pixels: Pixels) -> Floats:
+        self._pixels[:] = pixels
+        self._request.start_async()
+        self._request.wait()
+        return np.array(self._features)
+
+
 class OpenVinoEngine:
     def __init__(self, model: Path, precision: str | None = None) -> None:
         options = {"ENABLE_CPU_PINNING": "NO"} | ({"INFERENCE_PRECISION_HINT": precision} if precision else {})
@@ -47,10 +61,10 @@ class OpenVinoEngine:
         self.size = int(compiled.input().shape[1])
         self.dimension = int(compiled.output().shape[1])
         self.concurrency = 2 * self._streams  # one image is decoded while another runs
-        self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._idle: queue.SimpleQueue[_Request] = queue.SimpleQueue()
         for _ in range(self._streams):
-            self._idle.put(compiled.create_infer_request())
-        self._lone_request, self._lone_turn = lone.create_infer_request(), threading.Lock()
+            self._idle.put(_Request(compiled))
+        self._lone_request, self._lone_turn = _Request(lone), threading.Lock()
         self._crowded_at = 0.0
 
     def embed(self, pixels: Pixels) -> Floats:
@@ -59,18 +73,11 @@ class OpenVinoEngine:
             if self._idle.qsize() < self._streams - 1:
                 self._crowded_at = time.monotonic()
             if time.monotonic() - self._crowded_at < _CROWD_SECONDS:
-                return _infer(request, pixels)
+                return request.run(pixels)
             with self._lone_turn:
-                return _infer(self._lone_request, pixels)
+                return self._lone_request.run(pixels)
         finally:
             self._idle.put(request)
-
-
-def _infer(request: Any, pixels: Pixels) -> Floats:
-    request.get_input_tensor().data[0] = pixels
-    request.start_async()
-    request.wait()
-    return np.array(request.get_output_tensor().data[0])
 
 
 def checked_engine(folder: Path, spec: EncoderSpec) -> OpenVinoEngine:
