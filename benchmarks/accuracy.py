@@ -6,6 +6,7 @@ from benchmarks import baselines, datasets, offline, serving
 from benchmarks.datasets import Item
 from benchmarks.reporting import describe_machine, heading, row
 from pedcc import Client
+from pedcc.ml.views import WHOLE
 
 
 def few_of_every_other(train: list[Item]) -> list[Item]:
@@ -30,7 +31,10 @@ def main() -> None:
         for number, (name, count, few) in enumerate([*runs, ("grocery", 5, False), ("grocery", 81, False)]):
             train, test = datasets.train_and_test(options.data, name)
             train = few_of_every_other(train) if few else train
-            tasks, features = datasets.split_by_class(train, count), [offline.features_of(s) for s in (train, test)]
+            tasks, features = (
+                datasets.split_by_class(train, count),
+                [offline.features_of(s)[:, WHOLE] for s in (train, test)],
+            )
             row(
                 f"{name}, half of the classes with 2–3 images" if few else name,
                 count,

@@ -11,6 +11,7 @@ from pedcc.ml.statistics import measure
 
 
 def nearest_mean(train: Sequence[Item], features: Floats, questions: Floats) -> list[str]:
+    """Both rules take one vector for each image."""
     sums = measure(features, [item.label for item in train])
     return [sums.labels[k] for k in (questions @ unit(sums.means).T).argmax(axis=1)]
 

@@ -17,6 +17,7 @@ from pedcc.services import backups
 from pedcc.services.backend import Backend
 from pedcc.services.snapshots import build_snapshot
 from pedcc.settings import Settings
+from tests.support.stock import stock
 
 
 def correction(item: Item) -> Expert:
@@ -42,7 +43,7 @@ def fifty_corrections(train: list[Item], test: list[Item]) -> tuple[int, float]:
     before = offline.taught(datasets.split_by_class(train, 10))
     wrong = mistakes(before, test)
     chosen = [wrong[at] for at in np.random.default_rng(0).choice(len(wrong), 50, replace=False)]
-    after = Ensemble(((f"correction {n}", correction(item)) for n, item in enumerate(chosen)), before)
+    after = Ensemble(((f"correction {n}", correction(item)) for n, item in enumerate(chosen)), before.pooled)
     others = sorted(set(test).difference(chosen))
     return 50 - len(mistakes(after, chosen)), offline.accuracy(after, others) - offline.accuracy(before, others)
 
@@ -60,7 +61,9 @@ def a_year(train: list[Item]) -> tuple[list[Expert], list[Expert]]:
             for item in wrong
         )
         new = [correction(item) for item in slips]
-        ensemble = Ensemble(((f"correction {len(corrections) + n}", expert) for n, expert in enumerate(new)), ensemble)
+        ensemble = Ensemble(
+            ((f"correction {len(corrections) + n}", expert) for n, expert in enumerate(new)), ensemble.pooled
+        )
         corrections += new
     return tasks, corrections
 
@@ -80,9 +83,7 @@ def undoing(train: list[Item], test: list[Item], folder: Path) -> Iterator[tuple
     def same(these: list[object], those: list[object]) -> int:
         return sum(this == that for this, that in zip(these, those, strict=True))
 
-    serving.stock(
-        folder, "default", (train_expert(offline.images_of(items))[0] for items in datasets.split_by_class(train, 5))
-    )
+    stock(folder, "default", (train_expert(offline.images_of(items))[0] for items in datasets.split_by_class(train, 5)))
     four, five, backend = answers("data", 4), answers("data"), Backend(Settings(data_dir=folder / "data"))
     last = list(backend.catalogue.describe(backend.catalogue.latest("default")).experts)[-1]
     Changes(backend.database).remove_expert("default", last, purge=False)

@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 
 from benchmarks import baselines, datasets, offline
 from benchmarks.reporting import heading, row
+from pedcc.ml.views import WHOLE
 
 RIVALS = {"nearest class mean": baselines.nearest_mean, "10-NN": baselines.nearest_neighbours}
 
@@ -25,7 +26,7 @@ def main() -> None:
             row(name, count, *figures[-1])
         panel.plot(counts, figures, "o-", label=["pedcc, default", "plain cosine"])
         for rival, rule in RIVALS.items():
-            level = offline.percent_right(rule(train, offline.features_of(train), offline.features_of(test)), test)
+            level = offline.percent_right(rule(train, *(offline.features_of(s)[:, WHOLE] for s in (train, test))), test)
             panel.plot(counts, [level] * len(counts), "--", label=rival)
         panel.set(title=name, xscale="log", xlabel="tasks", xticks=counts, xticklabels=counts, ylabel="accuracy (%)")
         panel.minorticks_off()

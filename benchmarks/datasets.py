@@ -73,3 +73,8 @@ def as_zip(items: Iterable[Item]) -> bytes:
 
 def split_by_class(items: Sequence[Item], tasks: int, seed: int = 1993) -> list[list[Item]]:
     return [among(items, labels) for labels in into_tasks(class_order(items, seed), tasks)]
+
+
+def in_ten_tasks(items: Sequence[Item]) -> list[list[Item]]:
+    """Or one for each class, if there are fewer."""
+    return split_by_class(items, min(10, len(class_order(items))))

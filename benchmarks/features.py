@@ -16,6 +16,7 @@ from pedcc.ml.training.experts import train_expert
 from tests.support.browser import choose, chromium, go, press
 from tests.support.pictures import write_folder
 from tests.support.processes import ADMIN_KEY, PEDCC, Service, environment
+from tests.support.stock import stock
 
 Jobs = dict[str, Callable[[], object]]
 
@@ -139,7 +140,7 @@ def main() -> None:
         real, timings = offline.features_of(train), []
         for classes in (1000, 10_000):
             place, template = folder / f"{classes} classes", train_expert(offline.images_of(train[:200]))[0]
-            serving.stock(place, "default", scale.made_up(real, template, classes, classes // 100))
+            stock(place, "default", scale.made_up(real, template, classes, classes // 100))
             with Service(place) as service:
                 timings.append(timed(with_classes(service, signed_in(service), test[0].data, place)))
         report("1,000 classes in 10 experts", *timings)

@@ -3,6 +3,8 @@
 import argparse
 import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +13,8 @@ import timm
 import torch
 
 from benchmarks.reporting import heading, row
+from pedcc.ml.arrays import Floats, Pixels
+from pedcc.ml.encoders.engine import every_view
 from pedcc.ml.encoders.network import EncoderNetwork
 from pedcc.ml.encoders.pictures import generated_pictures
 from pedcc.ml.encoders.spec import BALANCED
@@ -19,6 +23,7 @@ from pedcc.ml.expert import Expert
 from pedcc.ml.networks import cosines
 from pedcc.ml.parallel import each_file
 from pedcc.ml.training.experts import Images, train_expert
+from pedcc.ml.views import VIEWS, WHOLE
 
 
 def main() -> None:
@@ -33,11 +38,11 @@ def main() -> None:
     plain = timm.create_model(BALANCED.architecture, num_classes=0).eval().requires_grad_(False)
     with tempfile.TemporaryDirectory() as folder:
         safetensors.torch.save_file(plain.state_dict(), weights := Path(folder, "random.safetensors"))
-        engine = TorchEngine(EncoderNetwork(BALANCED, weights), BALANCED.size, options.device)
+        engine = TorchEngine(EncoderNetwork(BALANCED, weights), BALANCED, options.device)
     plain.to(options.device, dtype)
 
-    def ours(count: int) -> np.ndarray:
-        return np.array(list(each_file(lambda n: engine.embed(pictures[n % BATCH]), range(count), engine.concurrency)))
+    def through(embed: Callable[[Pixels], Floats], count: int) -> np.ndarray:
+        return np.array(list(each_file(lambda n: embed(pictures[n % BATCH]), range(count), engine.concurrency)))
 
     def timms(count: int) -> None:
         for _ in range(count // BATCH):
@@ -45,18 +50,21 @@ def main() -> None:
 
     heading(f"{engine.description}, random weights, decoded images", "what", "figure")
     count = options.images // BATCH * BATCH
-    for name, embed in (("pedcc", ours), ("plain timm", timms)):
+    whole, glance = (partial(through, partial(engine.embed, view=view)) for view in VIEWS)
+    for name, embed in (("pedcc, whole images", whole), ("pedcc, glances", glance), ("plain timm", timms)):
         embed(BATCH)
         started = time.perf_counter()
         embed(count)
         row(f"{name}, images a second", count / (time.perf_counter() - started))
     started = time.perf_counter()
-    images = Images([f"{n % BATCH:02}" for n in range(options.images)], ours(options.images))
+    images = Images(
+        [f"{n % BATCH:02}" for n in range(options.images)], through(partial(every_view, engine), options.images)
+    )
     stored = Expert.from_bytes(train_expert(images, device=options.device)[0].to_bytes())
     row(f"seconds to learn {options.images:,} images", time.perf_counter() - started)
     row(
         "share that this expert answers rightly on the CPU",
-        np.mean(cosines(stored.network, images.features[:BATCH]).argmax(axis=1) == np.arange(BATCH)),
+        np.mean(cosines(stored.network, images.features[:BATCH, WHOLE]).argmax(axis=1) == np.arange(BATCH)),
     )
 
 

@@ -14,6 +14,7 @@ from benchmarks.datasets import Item
 from pedcc.locations import default_cache_dir
 from pedcc.ml.architectures import ARCHITECTURES
 from pedcc.ml.arrays import Floats, Pixels
+from pedcc.ml.encoders.engine import every_view
 from pedcc.ml.encoders.loading import RECIPE, Encoders
 from pedcc.ml.encoders.spec import BALANCED, EncoderSpec
 from pedcc.ml.ensemble import Ensemble
@@ -22,6 +23,7 @@ from pedcc.ml.images import Decoder
 from pedcc.ml.parallel import each_file
 from pedcc.ml.training.experts import Images, train_expert
 from pedcc.ml.training.recipes import Recipe
+from pedcc.ml.views import VIEWS
 
 
 @cache
@@ -40,7 +42,7 @@ def pixels_of(item: Item, size: int) -> Pixels:
 
 
 def features_of(items: Sequence[Item], spec: EncoderSpec = BALANCED) -> Floats:
-    """Kept on disk by content, since the encoder is most of every run."""
+    """[N, views, D]. Kept on disk by content, since the encoder is most of every run."""
     folder = default_cache_dir() / "benchmark-features" / f"{spec.fingerprint}-{RECIPE}-{encoders().device}"
     folder.mkdir(parents=True, exist_ok=True)
     engine = encoders().engine(spec)
@@ -48,15 +50,15 @@ def features_of(items: Sequence[Item], spec: EncoderSpec = BALANCED) -> Floats:
     def features(item: Item) -> Floats:
         path = folder / hashlib.sha256(item.data).hexdigest()
         if not path.exists():
-            engine.embed(pixels_of(item, engine.size)).tofile(fresh := folder / uuid.uuid4().hex)
+            every_view(engine, pixels_of(item, engine.size)).tofile(fresh := folder / uuid.uuid4().hex)
             fresh.rename(path)
-        return np.fromfile(path, dtype=np.float32)
+        return np.fromfile(path, dtype=np.float32).reshape(len(VIEWS), -1)
 
     return np.array(list(each_file(features, items, engine.concurrency)), dtype=np.float32)
 
 
 def images_of(items: Sequence[Item], architecture: str = "head", *, spec: EncoderSpec | None = BALANCED) -> Images:
-    features = features_of(items, spec) if spec else np.empty((len(items), 0), dtype=np.float32)
+    features = features_of(items, spec) if spec else np.empty((len(items), len(VIEWS), 0), dtype=np.float32)
     own = ARCHITECTURES.get(architecture)
     pixels = np.stack([pixels_of(item, own.size) for item in items]) if own else None
     return Images([item.label for item in items], features, pixels)
@@ -88,4 +90,4 @@ def calibration_error(found: Sequence[Answer], items: Sequence[Item]) -> float:
 def taught(tasks: Iterable[Sequence[Item]], spec: EncoderSpec = BALANCED, recipe: Recipe = Recipe()) -> Ensemble:
     """One head for each task."""
     experts = (train_expert(images_of(items, spec=spec), recipe, device=encoders().device)[0] for items in tasks)
-    return Ensemble((f"task {number}", expert) for number, expert in enumerate(experts))
+    return Ensemble(((f"task {number}", expert) for number, expert in enumerate(experts)), tolerance=spec.tolerance)

@@ -34,7 +34,7 @@ class Experiment:
         """Accuracy over all classes seen, after each task: plain cosine, then gated. Then the final ECE."""
         ensemble, plain, gated = None, [], []
         for labels in datasets.into_tasks(self._order, sizes):
-            ensemble = Ensemble([(labels[0], self._expert(tuple(labels)))], ensemble)
+            ensemble = Ensemble([(labels[0], self._expert(tuple(labels)))], ensemble and ensemble.pooled)
             seen = among(self._test, ensemble.labels)
             plain.append(offline.accuracy(ensemble, seen, gated=False))
             if self._encoder:

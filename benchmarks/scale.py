@@ -17,6 +17,7 @@ from pedcc.ml.photos import Photos
 from pedcc.ml.statistics import measure
 from pedcc.ml.training.experts import train_expert
 from tests.support.processes import Service
+from tests.support.stock import stock
 
 EACH = 10  # images a class
 
@@ -24,7 +25,7 @@ EACH = 10  # images a class
 def made_up(real: Floats, template: Expert, classes: int, experts: int) -> Iterator[Expert]:
     """Classes scattered about real features. All share one head's weights, so its cosines skip fewer experts."""
     for part in np.array_split(np.arange(classes), experts):
-        noises = (np.random.default_rng(k).normal(0, 0.012, (EACH + 1, real.shape[1])) for k in part)
+        noises = (np.random.default_rng(k).normal(0, 0.012, (EACH + 1, *real.shape[1:])) for k in part)
         features = np.concatenate([real[k % len(real)] + n[0] + n[1:] for k, n in zip(part, noises, strict=True)])
         photos = Photos(tuple(f"class {k:05}" for k in part for _ in range(EACH)), features.astype(np.float32))
         sums, dimension = measure(photos.features, photos.labels), min(max(64, len(part)), 512)
@@ -70,10 +71,10 @@ def main() -> None:
         folder = options.keep or scratch
         if not (folder / "data").exists():
             for classes, experts in [(100, 10), (1000, 1), (10_000, 1), *pairs.values()]:
-                serving.stock(folder, f"{experts}x{classes}", made_up(real, template, classes, experts))
+                stock(folder, f"{experts}x{classes}", made_up(real, template, classes, experts))
             tasks, corrections = changes.a_year(datasets.read(options.data / "cifar100-train.zip"))
-            serving.stock(folder, "uncorrected", tasks)
-            serving.stock(folder, "corrected", tasks + corrections)
+            stock(folder, "uncorrected", tasks)
+            stock(folder, "corrected", tasks + corrections)
         compared = {name: (f"{experts}x{classes}", f"1x{classes}") for name, (classes, experts) in pairs.items()}
         heading("Images a second", "collection", "it", "one expert, or no corrections", "ratio")
         with Service(folder) as service:

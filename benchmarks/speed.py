@@ -1,83 +1,89 @@
-"""`POST /predict` beside LitServe in the same run, and the time and memory that learning takes."""
+"""`POST /predict` beside LitServe. The servers take turns, so that the machine's drift hits all alike."""
 
 import sys
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
 
 import httpx
 import numpy as np
 
-from benchmarks import datasets, load, rival, serving
+from benchmarks import datasets, load, offline, rival, serving
 from benchmarks.datasets import Item
+from benchmarks.encoders import SPECS
 from benchmarks.reporting import describe_machine, heading, row
+from pedcc.ml.training.experts import train_expert
 from tests.support.processes import Process, Service, free_port
+from tests.support.stock import stock
 
-# (workers, largest batch). The best of them, for each measure, is the rival.
-# The one for latency runs thrice: in some starts it is no quicker than on one thread.
-TUNINGS = {"onnx": [(2, 1), (2, 4), (1, 8), *[(1, 1)] * 3], "torch": [(2, 4), (1, 8)]}
+# (engine, workers, largest batch). The best of an engine's, for each measure, is the rival.
+TUNINGS = [("onnx", 2, 1), ("onnx", 2, 4), ("onnx", 1, 8), ("onnx", 1, 1), ("torch", 2, 1), ("torch", 2, 4)]
+
+
+class Contender(NamedTuple):
+    name: str
+    server: Process
+    port: int
+    images: Iterator[bytes]
+
+    def turn(self, seconds: float) -> tuple[float, float]:
+        """Images a second for eight clients, and the median milliseconds for one. It then sleeps."""
+        for process in (family := self.server.family()):
+            process.resume()
+        crowd, alone = (load.drive(self.port, self.images, n, share * seconds) for n, share in ((8, 1), (1, 0.5)))
+        for process in family:
+            process.suspend()
+        return crowd.rate, alone.milliseconds()
 
 
 @contextmanager
-def litserve(engine: str, workers: int, batch: int) -> Iterator[int]:
+def litserve(tuning: tuple[str, int, int], folder: Path, test: list[Item]) -> Iterator[Contender]:
     port = free_port()
 
     def ready() -> bool | None:
         with suppress(httpx.TransportError):
             return httpx.get(f"http://127.0.0.1:{port}/health").is_success
 
-    command = [sys.executable, "-m", "benchmarks.rival", engine, workers, batch, port]
-    with serving.scratch() as folder, Process(command, folder / "log") as server:
+    with Process([sys.executable, "-m", "benchmarks.rival", *tuning, port], folder / f"{port}.log") as server:
         server.wait_for(ready)
-        yield port
+        yield Contender("{}, {} workers, batch {}".format(*tuning), server, port, load.stream(test))
 
 
-def measure(port: int, images: Iterator[bytes], seconds: float, collection: str = "default") -> tuple[float, float]:
-    """Images a second for eight clients, and the median milliseconds for one."""
-    load.drive(port, images, 8, 1.5, collection)
-    crowd, alone = (load.drive(port, images, n, share * seconds, collection) for n, share in ((8, 1), (1, 0.4)))
-    return crowd.rate, alone.milliseconds()
-
-
-def learning_against_predicting(service: Service, items: list[Item], collection: str) -> tuple[float, float]:
-    client, archive, started = service.client(collection), datasets.as_zip(items), time.perf_counter()
-    client.learn(archive)
-    assert client.predict(items[0].data).label == items[0].label
-    learning = time.perf_counter() - started
-    return learning, load.drive(service.port, (item.data for item in items), 8, 600, collection).seconds
+@contextmanager
+def ours(encoder: str, folder: Path, train: list[Item], test: list[Item]) -> Iterator[Contender]:
+    spec, tasks = SPECS[encoder], datasets.in_ten_tasks(train)
+    stock(folder, "default", (train_expert(offline.images_of(items, spec=spec))[0] for items in tasks), spec)
+    with Service(folder, encoder=encoder) as service:
+        yield Contender(f"pedcc, {encoder}", service, service.port, load.stream(test))
 
 
 def main() -> None:
     parser = datasets.arguments(__doc__)
-    parser.add_argument("--seconds", type=float, default=7, help="of load on each server")
+    parser.add_argument("set", nargs="?", default="grocery", help="NAME, for NAME-train.zip and NAME-test.zip")
+    parser.add_argument("--encoders", nargs="+", choices=SPECS, default=SPECS)
+    parser.add_argument("--turns", type=int, default=7)
+    parser.add_argument("--seconds", type=float, default=2, help="of load in each turn")
     options = parser.parse_args()
-    train, test = datasets.train_and_test(options.data, "grocery")
-    images, best = load.stream(train + test), {}
+    train, test = datasets.train_and_test(options.data, options.set)
     rival.quantised_model()
     describe_machine()
-    heading("LitServe", "engine", "workers", "batch", "images a second", "ms for one client")
-    for engine, tunings in TUNINGS.items():
-        figures = []
-        for tuning in tunings:
-            with litserve(engine, *tuning) as port:
-                figures.append(measure(port, images, options.seconds))
-            row(engine, *tuning, *figures[-1])
-        best[engine] = max(rate for rate, _ in figures), min(latency for _, latency in figures)
-    heading("pedcc", "encoder", "images a second", "× ONNX", "× PyTorch", "ms for one client", "× ONNX")
-    for encoder in ("balanced", "fast", "accurate"):
-        with serving.service(encoder=encoder) as service:
-            for items in datasets.split_by_class(datasets.first_of_each(train, 2), 3):
-                service.client().learn(datasets.as_zip(items))
-            rate, latency = measure(service.port, images, options.seconds)
-        row(encoder, rate, rate / best["onnx"][0], rate / best["torch"][0], latency, latency / best["onnx"][1])
-    heading(
-        "200 new photos", "seconds to a right answer", "seconds to predict them", "ratio", "MB, gateway and trainer"
-    )
-    with serving.service() as service:
-        batches = [datasets.first_of_each(items, 25)[:200] for items in datasets.split_by_class(train, 4)]
-        timings = [learning_against_predicting(service, items, "default") for items in batches][1:]
-        learning, predicting = np.median(timings, axis=0)
-        row(learning, predicting, learning / predicting, round(serving.megabytes(*service.family())))
+    with ExitStack() as stack:
+        folder, contenders = stack.enter_context(serving.scratch()), []
+        for start in [
+            *(litserve(tuning, folder, test) for tuning in TUNINGS),
+            *(ours(encoder, folder / encoder, train, test) for encoder in options.encoders),
+        ]:
+            contenders.append(stack.enter_context(start))
+            contenders[-1].turn(4)  # to warm up
+        turns = np.array([[each.turn(options.seconds) for each in contenders] for _ in range(options.turns)])
+    rates, latencies = np.median(turns, axis=0).T
+    onnx, torch = ([at for at, tuning in enumerate(TUNINGS) if tuning[0] == engine] for engine in ("onnx", "torch"))
+    columns = "images a second", "range", "× ONNX", "× PyTorch", "ms for one client", "× ONNX"
+    heading(f"Medians of {options.turns} turns on {options.set}", "server", *columns)
+    for contender, rate, latency, own in zip(contenders, rates, latencies, turns[..., 0].T, strict=True):
+        ratios = rate / rates[onnx].max(), rate / rates[torch].max()
+        row(contender.name, rate, f"{own.min():.0f}–{own.max():.0f}", *ratios, latency, latency / latencies[onnx].min())
 
 
 if __name__ == "__main__":

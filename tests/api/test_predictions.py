@@ -3,7 +3,7 @@ import unicodedata
 import pytest
 
 from tests.support.answers import refused
-from tests.support.pictures import photo, photos, zipped
+from tests.support.pictures import on_a_belt, photo, photos, zipped
 
 
 @pytest.fixture
@@ -84,10 +84,24 @@ def test_metrics_and_logs_follow_a_request(service, ask):
     assert ask(content=photo("dots"), headers={"X-Request-ID": "till-3"}).headers["x-request-id"] == "till-3"
     metrics = service.http.get("/metrics").text
     for line in (
-        'pedcc_stage_seconds_count{stage="encode"}',
+        'pedcc_stage_seconds_count{stage="whole"}',
         'pedcc_predictions_total{collection="taught",unknown="true"}',
         'pedcc_collection_version{collection="taught"} 2',
         'pedcc_tasks{status="queued"}',
     ):
         assert line in metrics
     assert "request_id=till-3" in service.log
+
+
+def test_glances_settle_usual_photos_and_do_not_miss_an_object_in_a_corner(service, client):
+    def looks(stage):
+        line = f'pedcc_stage_seconds_count{{stage="{stage}"}} '
+        return float((service.http.get("/metrics").text.partition(line)[2] or "0").split()[0])
+
+    kinds = ["disc", "stripes", "triangle", None]
+    client.learn(zipped({f"{kind}/{n}.jpg": on_a_belt(kind, n) for kind in kinds for n in range(30)}))
+    asked, whole, glances = [(kind, n) for kind in kinds for n in range(100, 108)], looks("whole"), looks("glance")
+    assert [client.predict(on_a_belt(*each)).label for each in asked] == [str(kind) for kind, _ in asked]
+    assert looks("glance") - glances == 32
+    assert looks("whole") - whole < 8
+    assert [client.predict(on_a_belt(*each, anywhere=True)).label for each in asked] == [str(kind) for kind, _ in asked]

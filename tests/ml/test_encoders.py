@@ -2,6 +2,7 @@ import json
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -12,13 +13,15 @@ import torch
 from pedcc.errors import Misconfigured
 from pedcc.ml.arrays import unit
 from pedcc.ml.encoders import openvino_engine
+from pedcc.ml.encoders.engine import every_view
 from pedcc.ml.encoders.loading import Encoders
-from pedcc.ml.encoders.merging import Merge
 from pedcc.ml.encoders.network import EncoderNetwork
+from pedcc.ml.encoders.patches import Cutter
 from pedcc.ml.encoders.rotation import rotate
 from pedcc.ml.encoders.spec import BALANCED, ENCODERS
 from pedcc.ml.encoders.torch_engine import TorchEngine
 from pedcc.ml.encoders.weights import describe_folder, locate_weights
+from pedcc.ml.views import VIEWS, WHOLE
 from pedcc.settings import Settings
 from tests.support.pictures import KINDS, drawing
 
@@ -31,57 +34,53 @@ def pictures(size=224):
     return np.stack([np.asarray(drawing(kind).resize((size, size))) for kind in KINDS])
 
 
-def agreement(engine, reference):
+def through(reference, images, view, spec=BALANCED):
+    parts = zip(*(Cutter(spec).cut(image, view) for image in images), strict=True)
+    return reference(*(torch.from_numpy(np.stack(part)) for part in parts))
+
+
+def agreement(engine, reference, spec=BALANCED):
+    """The cosines [pictures, views]."""
     pixels = pictures(engine.size)
     with ThreadPoolExecutor(6) as threads:
-        features = np.array(list(threads.map(engine.embed, pixels)))
-    return np.sum(unit(features) * unit(reference(torch.from_numpy(pixels)).numpy()), axis=1)
+        features = np.array(list(threads.map(partial(every_view, engine), pixels)))
+    expected = np.stack([through(reference, pixels, view, spec) for view in VIEWS], axis=1)
+    return np.sum(unit(features) * unit(expected), axis=-1)
 
 
-@pytest.mark.parametrize(("name", "least"), [("balanced", 0.98), ("fast", 0.94)])
-def test_the_engine_agrees_with_pytorch_on_pictures_unlike_its_calibration(name, least):
-    assert agreement(Encoders(Settings().cache_dir).engine(ENCODERS[name]), network(ENCODERS[name])).mean() > least
+@pytest.mark.parametrize("name", ["balanced", "fast", "accurate"])
+def test_the_engine_agrees_with_pytorch_on_pictures_unlike_its_calibration(name):
+    spec = ENCODERS[name]
+    assert agreement(Encoders(Settings().cache_dir).engine(spec), network(spec), spec).mean(axis=0).min() > 0.98
 
 
 def test_the_batching_engine_gives_each_caller_its_own_features():
-    engine = TorchEngine(network(), 224, "cuda" if torch.cuda.is_available() else "cpu")
+    engine = TorchEngine(network(), BALANCED, "cuda" if torch.cuda.is_available() else "cpu")
     assert agreement(engine, network()).min() > 0.999
-    with pytest.raises(AssertionError):
-        engine.embed(pictures(32)[0])
-    assert engine.embed(pictures()[0]).shape == (768,)
+    with pytest.raises(TypeError):  # raised on the batching thread
+        engine.embed(pictures()[0].astype(object), WHOLE)
+    assert engine.embed(pictures()[0], WHOLE).shape == (768,)
 
 
-def test_without_merging_the_class_token_is_timms():
-    plain, pixels = network(), torch.from_numpy(pictures()[:2])
-    expected = plain.transformer((pixels.permute(0, 3, 1, 2) - 127.5) / 127.5)
-    assert torch.allclose(plain(pixels)[:, :384], torch.nn.functional.normalize(expected), atol=1e-5)
-
-
-def test_merging_keeps_every_patchs_weight_and_an_odd_patch_whole():
-    random = torch.Generator().manual_seed(0)
-    tokens = torch.randn(3, 8, generator=random).repeat_interleave(torch.tensor([1, 10, 10]), dim=0)[None]
-    tokens = tokens + 0.01 * torch.randn(1, 21, 8, generator=random)
-    tokens[0, 7] = torch.randn(8, generator=random)
-    query, keys = 0.1 * torch.randn(1, 2, 1, 4, generator=random), torch.randn(1, 2, 21, 4, generator=random)
-    merged, sizes = Merge(3)(tokens, torch.ones(1, 21, 1), query, keys)
-    assert sorted(sizes.flatten().tolist()) == [1, 1, 9, 10]
-    assert torch.allclose((merged * sizes).sum(dim=1), tokens.sum(dim=1), atol=1e-4)
-    assert (merged[0] - tokens[0, 7]).norm(dim=1).min() < 1e-6
+def test_the_whole_images_class_token_is_timms():
+    plain, pixels = network(), pictures()[:2]
+    expected = plain.transformer((torch.from_numpy(pixels).permute(0, 3, 1, 2) - 127.5) / 127.5)
+    assert torch.allclose(through(plain, pixels, WHOLE)[:, :384], torch.nn.functional.normalize(expected), atol=1e-5)
 
 
 def test_an_image_gets_the_same_features_alone_and_in_a_crowd():
     engine = Encoders(Settings().cache_dir, device="cpu").engine(ENCODERS["fast"])
     time.sleep(0.2)
-    alone = [engine.embed(picture) for picture in pictures(engine.size)]
+    alone = [every_view(engine, picture) for picture in pictures(engine.size)]
     with ThreadPoolExecutor(6) as threads:
-        assert np.array_equal(alone, list(threads.map(engine.embed, pictures(engine.size))))
+        assert np.array_equal(alone, list(threads.map(partial(every_view, engine), pictures(engine.size))))
 
 
 def test_rotation_changes_the_weights_and_not_the_features():
-    rotated, plain, pixels = network(), network(), torch.from_numpy(pictures()[:2])
-    rotate(rotated.transformer)
-    assert not torch.allclose(rotated.transformer.pos_embed, plain.transformer.pos_embed, atol=0.1)
-    assert torch.allclose(rotated(pixels), plain(pixels), atol=1e-4)
+    rotated, plain = network(), network()
+    rotate(rotated)
+    assert not torch.allclose(rotated.patch_embed.places, plain.patch_embed.places, atol=0.1)
+    assert torch.allclose(*(through(each, pictures()[:2], WHOLE) for each in (rotated, plain)), atol=1e-4)
 
 
 def write_config(folder, architecture, size):
@@ -104,7 +103,7 @@ def test_a_local_encoder_compiles_offline_and_a_model_that_disagrees_is_passed_o
     write_config(tmp_path, "vit_tiny_patch16_224", 32)
     encoders = Encoders(tmp_path / "cache", folder=tmp_path, device="cpu")
     reference = EncoderNetwork(encoders.default, tmp_path / "model.safetensors")
-    assert agreement(encoders.engine(encoders.default), reference).min() > 0.98
+    assert agreement(encoders.engine(encoders.default), reference, encoders.default).min() > 0.98
 
     (int8,) = tmp_path.glob("cache/encoders/*/int8.bin")
     data = bytearray(int8.read_bytes())

@@ -11,6 +11,7 @@ from pedcc.ml.fan_out import FanOut
 from pedcc.ml.gate import log_softmax
 from pedcc.ml.networks import cosines
 from pedcc.ml.training.experts import Images
+from pedcc.ml.views import WHOLE
 from tests.support.features import clusters, expert_for
 
 TASKS = [[0, 1, 2], [3], [4, 5], [6, 7, 8], [2, 9]]  # class 2 is in two of them
@@ -26,11 +27,11 @@ def experts():
 def running_every_expert(experts, features, gated, classes):
     ensemble = Ensemble(experts)
     allowed = [k for k, label in enumerate(ensemble.labels) if not classes or label in classes]
-    log_p = log_softmax(-0.5 * ensemble.gate.read(features).distances[allowed])
+    log_p = log_softmax(-0.5 * ensemble.gate.read(features[WHOLE]).distances[allowed])
     gating = {ensemble.labels[k]: ensemble.weight * value * gated for k, value in zip(allowed, log_p, strict=True)}
     scores = {}
     for _, expert in experts:
-        for label, cosine in zip(expert.outputs, cosines(expert.network, features[None])[0], strict=True):
+        for label, cosine in zip(expert.outputs, cosines(expert.network, features[None, WHOLE])[0], strict=True):
             if label in gating:
                 scores[label] = max(scores.get(label, -np.inf), float(cosine) + gating[label])
     return sorted(scores.items(), key=lambda item: -item[1])
@@ -39,7 +40,9 @@ def running_every_expert(experts, features, gated, classes):
 @given(st.integers(0, 47), st.integers(1, 12), st.booleans(), st.sets(st.integers(0, 9)))
 def test_skipping_gives_what_running_every_expert_gives(experts, row, top_k, gated, subset):
     classes, features = [f"class {k:02}" for k in subset], QUESTIONS.features[row]
-    top = FanOut(Ensemble(experts), top_k=top_k, gated=gated, classes=classes).answer(features).top
+    ensemble = Ensemble(experts)
+    ensemble.glance = None
+    top = FanOut(ensemble, top_k=top_k, gated=gated, classes=classes).answer(features).top
     expected = running_every_expert(experts, features, gated, classes)[:top_k]
     assert [match.label for match in top] == [label for label, _ in expected]
     assert [match.score for match in top] == pytest.approx([score for _, score in expected])
@@ -58,7 +61,7 @@ def test_experts_that_cannot_win_do_not_run(experts, monkeypatch):
 def test_the_order_of_tasks_changes_no_answer(experts, order):
     grown = None
     for position in order:
-        grown = Ensemble([experts[position]], grown)
+        grown = Ensemble([experts[position]], grown and grown.pooled)
     one, other = FanOut(Ensemble(experts)), FanOut(grown)
     for features in QUESTIONS.features[::4]:
         first, second = one.answer(features), other.answer(features)
@@ -92,7 +95,7 @@ def test_classes_of_one_image_or_of_identical_ones_answer_with_the_nearest(tasks
 
 
 def test_two_classes_of_the_same_image_tie_without_failing():
-    same = np.ones((4, 8), dtype=np.float32)
+    same = np.ones((4, 2, 8), dtype=np.float32)
     top = FanOut(Ensemble([("e", expert_for(Images(list("aabb"), same)))]), top_k=2).answer(same[0]).top
     assert sorted(match.label for match in top) == ["a", "b"]
     assert np.isfinite([match.score for match in top]).all()

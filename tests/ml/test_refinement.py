@@ -21,9 +21,9 @@ def test_rounds_follow_the_ranked_pairs_stop_at_the_first_fall_and_keep_the_best
     expert, rounds = train_expert(images, recipe_for(epochs=4, seed=seed, refine=True), validation=validation)
 
     def accuracy(network):
-        return np.mean(cosines(network, validation.features).argmax(axis=1) == targets)
+        return np.mean(cosines(network, validation.inputs).argmax(axis=1) == targets)
 
-    ranked = closest_pairs(basic.network.latents(validation.features), targets, 28)
+    ranked = closest_pairs(basic.network.latents(validation.inputs), targets, 28)
     in_order = list(dict.fromkeys(k for pair in ranked for k in pair[:2]))
     assert [list(r.underfitting) for r in rounds] == [in_order[: len(r.underfitting)] for r in rounds]
     assert [len(r.underfitting) for r in rounds[:2]] == [0, 2]

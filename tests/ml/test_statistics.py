@@ -27,3 +27,13 @@ def test_a_sample_of_samples_is_the_sample_of_everything():
     whole = Photos.joined(parts).sample()
     assert len(whole.labels) == SAMPLE
     assert_array_equal(Photos.joined(part.sample() for part in reversed(parts)).sample().features, whole.features)
+
+
+@given(st.integers(0, 99))
+def test_each_view_has_the_sums_that_it_would_have_alone(seed):
+    features, labels = np.random.default_rng(seed).normal(3, 2, (12, 2, 5)), list("abc" * 4)
+    pooled = pool([measure(features[:7], labels[:7]), measure(features[7:], labels[7:])])
+    for view in (0, 1):
+        alone = measure(features[:, view], labels)
+        assert_allclose(pooled.view(view).means, alone.means, atol=1e-9)
+        assert_allclose(pooled.view(view).scatter, alone.scatter, atol=1e-9)

@@ -20,7 +20,7 @@ DEVICE = "cuda" if torch.cuda.is_available() else "cpu"  # what is trained there
 def drawings(size, each, start=0):
     kinds = [kind for kind in ("disc", "stripes") for _ in range(each)]
     pixels = np.stack([np.asarray(drawing(kind, start + n).resize((size, size))) for n, kind in enumerate(kinds)])
-    return Images(kinds, np.empty((len(kinds), 0), dtype=np.float32), pixels)
+    return Images(kinds, np.empty((len(kinds), 2, 0), dtype=np.float32), pixels)
 
 
 @pytest.mark.parametrize(("architecture", "epochs"), [("lenet", 30), ("cnn", 40), ("vgg", 40)])

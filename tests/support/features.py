@@ -7,13 +7,17 @@ from pedcc.ml.training.experts import Images, train_expert
 from pedcc.ml.training.recipes import recipe_for
 
 
+def both_views(features):
+    return np.stack([features, features], axis=-2).astype(np.float32)
+
+
 def clusters(classes, each, seed=0, noise=0.15, dimension=24):
-    """Images around one fixed point for each class."""
+    """Images around one fixed point for each class. Both views see the same."""
     random = np.random.default_rng(seed)
     labels = [f"class {k:02}" for k in classes for _ in range(each)]
     means = [unit(np.random.default_rng([1, k]).standard_normal(dimension)) for k in classes]
     features = np.repeat(means, each, axis=0) + noise * random.standard_normal((len(labels), dimension))
-    return Images(labels, features.astype(np.float32))
+    return Images(labels, both_views(features))
 
 
 def expert_for(images, epochs=60, **options):

@@ -73,3 +73,13 @@ def write_folder(folder, files):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(data)
     return folder
+
+
+def on_a_belt(kind, number, anywhere=False):
+    """A small drawing on a grey belt, in the middle unless `anywhere`. The kind None leaves the belt empty."""
+    random = np.random.default_rng(number)
+    belt = Image.fromarray(random.integers(100, 150, (28, 112), dtype=np.uint8)).resize((224, 224)).convert("RGB")
+    if kind:
+        corner = random.choice([4, 172], 2) if anywhere else random.integers(80, 96, 2)
+        belt.paste(drawing(kind, number).resize((48, 48)), tuple(corner.tolist()))
+    return encoded(belt, "JPEG", quality=90)

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
@@ -11,7 +12,7 @@ from pedcc.errors import Damaged
 from pedcc.ml.arrays import Floats
 from pedcc.ml.networks import Network, Remembered, load_network
 from pedcc.ml.photos import Photos
-from pedcc.ml.statistics import Statistics
+from pedcc.ml.statistics import Statistics, scatter_of
 
 FORMAT = 1
 
@@ -31,14 +32,11 @@ class Expert:
         return (self.network or Remembered).architecture
 
     def relabelled(self, names: Mapping[str, str]) -> "Expert":
-        """Under its classes' present names. One that `names` lacks is dropped, but for its scatter."""
-        sums = self.statistics
-        kept = [row for row, label in enumerate(sums.labels) if label in names]
-        labels = tuple(names[sums.labels[row]] for row in kept)
+        """Under its classes' present names, and without those that `names` lacks."""
         return Expert(
             self.network,
             tuple(label and names.get(label) for label in self.outputs),
-            replace(sums, labels=labels, counts=sums.counts[kept], means=sums.means[kept]),
+            self.statistics.relabelled(names),
             self.probes.relabelled(names),
             self.corrections.relabelled(names),
         )
@@ -66,26 +64,38 @@ class Expert:
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Expert":
-        tensors = safetensors.numpy.load(data)
-        description = json.loads(tensors["description"].tobytes())
-        if description["format"] != FORMAT:
-            raise Damaged(f"The expert has format {description['format']}, which needs a newer pedcc.")
-        weights = {name.removeprefix("network/"): value for name, value in tensors.items() if "/" in name}
+        description, tensors, network = _parse(data)
         factor = tensors["scatter_factor"].astype(np.float64)
-        sums = tensors["counts"], tensors["means"], factor.T @ factor, description["degrees"]
+        sums = tensors["counts"], tensors["means"], scatter_of(factor), description["degrees"]
         return cls(
-            load_network(description["architecture"], weights) if weights else None,
+            network,
             tuple(description["outputs"]),
             Statistics(tuple(description["labels"]), *sums),
             *(Photos(tuple(description[kind]), tensors[kind]) for kind in ("probes", "corrections")),
         )
 
 
+def network_in(data: bytes) -> Network:
+    """Of a stored expert that has one. This skips the sums, which take longer."""
+    network = _parse(data)[2]
+    assert network
+    return network
+
+
+def _parse(data: bytes) -> tuple[dict[str, Any], dict[str, Any], Network | None]:
+    tensors = safetensors.numpy.load(data)
+    description = json.loads(tensors["description"].tobytes())
+    if description["format"] != FORMAT:
+        raise Damaged(f"The expert has format {description['format']}, which needs a newer pedcc.")
+    weights = {name.removeprefix("network/"): value for name, value in tensors.items() if "/" in name}
+    return description, tensors, load_network(description["architecture"], weights) if weights else None
+
+
 def _factor(scatter: Floats) -> Floats:
-    """F [rank, D] with FᵀF = scatter. A task of n images has rank under n, so small tasks stay small."""
+    """Rows [rank, views, D] that have this scatter. A task of n images has rank under n, so small tasks stay small."""
     if not scatter.any():
-        return scatter[:0]
+        return np.empty((0, *scatter.shape[:-1]))
     values, vectors = np.linalg.eigh(scatter)
-    kept = values > 1e-12 * max(values[-1], 1)
-    factor: Floats = (vectors[:, kept] * np.sqrt(values[kept])).T
-    return factor
+    kept = (values > 1e-12 * max(values.max(), 1)).any(axis=0)
+    columns: Floats = (vectors * np.sqrt(np.maximum(values, 0))[:, None])[..., kept]
+    return np.moveaxis(columns, -1, 0)

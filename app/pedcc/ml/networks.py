@@ -1,7 +1,8 @@
 """What the fan-out asks of an expert's network, whatever its architecture."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import ClassVar, Protocol
 
 import numpy as np
@@ -40,6 +41,25 @@ class Remembered:
 
     def tensors(self) -> dict[str, Floats]:
         return {"centres": self.centres}
+
+
+class Deferred:
+    """A network that is read when it is first needed."""
+
+    def __init__(self, architecture: str, size: int | None, read: Callable[[], Network]) -> None:
+        self.architecture = architecture
+        self.size = size
+        self.read = cache(read)
+
+    @property
+    def centres(self) -> Floats:
+        return self.read().centres
+
+    def latents(self, inputs: Floats | Pixels) -> Floats:
+        return self.read().latents(inputs)
+
+    def tensors(self) -> dict[str, Floats]:
+        return self.read().tensors()
 
 
 def load_network(architecture: str, tensors: Mapping[str, Floats]) -> Network:

@@ -14,7 +14,7 @@ SAMPLE = 2000
 @dataclass(frozen=True)
 class Photos:
     labels: tuple[str, ...]
-    features: Floats  # [N, D]
+    features: Floats  # [N, views, D], or [N, D] for one view
 
     @staticmethod
     def joined(parts: Iterable["Photos"]) -> "Photos":
@@ -22,6 +22,9 @@ class Photos:
         return Photos(
             tuple(label for part in listed for label in part.labels), np.concatenate([p.features for p in listed])
         )
+
+    def view(self, view: int) -> "Photos":
+        return Photos(self.labels, self.features[:, view])
 
     def where(self, wanted: Callable[[str], bool]) -> "Photos":
         return self._rows([row for row, label in enumerate(self.labels) if wanted(label)])

@@ -1,9 +1,11 @@
 """Confidence and `unknown`, calibrated by leave-one-out on a sample of the collection's own images."""
 
+from functools import lru_cache, partial
+
 import numpy as np
 
 from pedcc.ml.arrays import Floats, Integers
-from pedcc.ml.gate import Gate, log_softmax
+from pedcc.ml.gate import Gate, Reading, log_softmax
 from pedcc.ml.photos import Photos
 from pedcc.ml.statistics import Statistics, positions
 
@@ -24,15 +26,20 @@ def familiarity(resemblances: Floats) -> Floats:
     return found
 
 
+def left_out(gate: Gate, statistics: Statistics, photos: Photos, view: int) -> tuple[Integers, Reading]:
+    """The classes and readings of those photos that have a classmate."""
+    targets = positions(photos.labels, statistics.labels)
+    rows = np.flatnonzero(statistics.counts[targets] > 1)[: max(_MOST_READINGS // len(statistics.labels), 200)]
+    return targets[rows], gate.read_without(photos.features[rows, view], targets[rows])
+
+
 class Trust:
-    def __init__(self, gate: Gate, statistics: Statistics, probes: Photos) -> None:
-        targets = positions(probes.labels, statistics.labels)
-        rows = np.flatnonzero(statistics.counts[targets] > 1)[: max(_MOST_READINGS // len(statistics.labels), 200)]
-        distances, resemblances = gate.read_without(probes.features[rows], targets[rows])
-        self._sharpness = _best_sharpness(distances, targets[rows], float(statistics.counts.mean()))
-        self._familiarities = familiarity(resemblances)
-        mistakes = np.count_nonzero(distances.argmin(axis=1) != targets[rows])
-        self._rate = float(np.clip(mistakes / max(len(rows), 1) / 3, *_FLAGGED))
+    def __init__(self, targets: Integers, probes: Reading, counts: Integers) -> None:
+        """`targets` and `probes` come from `left_out`. `counts` are the images of each class."""
+        self._sharpness = _best_sharpness(probes.distances, targets, float(counts.mean()))
+        mistakes = np.count_nonzero(probes.distances.argmin(axis=1) != targets)
+        usual_rate = float(np.clip(mistakes / max(len(targets), 1) / 3, *_FLAGGED))
+        self._threshold = lru_cache(8)(partial(_threshold, familiarity(probes.resemblances), usual_rate))
 
     def confidences(self, distances: Floats) -> Floats:
         """softmax(−β log d²). The posterior's own temperature differs thirtyfold between collections."""
@@ -40,15 +47,18 @@ class Trust:
 
     def threshold(self, rate: float | None = None) -> float:
         """The familiarity under which an image is unknown. `rate` is the share of taught images to flag."""
-        seen = self._familiarities
-        if rate == 0 or not len(seen):  # until a class has a second image, nothing says how far its images stray
-            return -1
-        share = rate or self._rate
-        # A new image falls under the lowest of n once in n + 1 times. For a rarer share, go below them all.
-        beyond = max(-np.log(share * (len(seen) + 1)), 0) * max(float(seen.std()), 0.3 / len(seen))
-        threshold = float(np.quantile(seen, share, method="weibull") - 0.15 * beyond)
-        # In a small collection one stray photo is the lowest share, and would let every stranger in.
-        return threshold if rate else max(threshold, float(np.median(seen)) / 2)
+        return self._threshold(rate)
+
+
+def _threshold(seen: Floats, usual_rate: float, rate: float | None) -> float:
+    if rate == 0 or not len(seen):  # until a class has a second image, nothing says how far its images stray
+        return -1
+    share = rate or usual_rate
+    # A new image falls under the lowest of n once in n + 1 times. For a rarer share, go below them all.
+    beyond = max(-np.log(share * (len(seen) + 1)), 0) * max(float(seen.std()), 0.3 / len(seen))
+    threshold = float(np.quantile(seen, share, method="weibull") - 0.15 * beyond)
+    # In a small collection one stray photo is the lowest share, and would let every stranger in.
+    return threshold if rate else max(threshold, float(np.median(seen)) / 2)
 
 
 def _best_sharpness(distances: Floats, targets: Integers, images_a_class: float) -> float:
@@ -57,6 +67,6 @@ def _best_sharpness(distances: Floats, targets: Integers, images_a_class: float)
     logs = np.log1p(distances)
     own = logs[np.arange(len(targets)), targets][:, None]
     logs[np.arange(len(targets)), targets] = np.inf
-    rivals = np.sort(logs, axis=1)[:, :_RIVALS]
+    rivals = np.partition(logs, min(_RIVALS, logs.shape[1] - 1), axis=1)[:, :_RIVALS]
     losses = [-log_softmax(-sharpness * np.hstack([own, rivals]))[:, 0].sum() for sharpness in _SHARPNESSES]
     return float(_SHARPNESSES[np.argmin(losses + prior)])

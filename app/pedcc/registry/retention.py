@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 from pedcc.registry.database import Database
-from pedcc.registry.tables import experts, tasks
+from pedcc.registry.tables import collections, experts, tasks
 
 
 def expire_uploads(database: Database, kept_seconds: float) -> None:
@@ -23,3 +23,11 @@ def running_tasks_and_artifacts(database: Database) -> tuple[set[str], set[str]]
     with database.read() as connection:
         running = set(connection.scalars(sa.select(tasks.c.id).where(tasks.c.status == "running")))
         return running, set(connection.scalars(sa.select(experts.c.artifact)))
+
+
+def purges(database: Database) -> dict[str, int]:
+    """How many experts have been purged, by collection id."""
+    purged = (experts.c.collection_id == collections.c.id) & experts.c.artifact.is_(None)
+    counts = sa.select(collections.c.id, sa.func.count(experts.c.id)).outerjoin_from(collections, experts, purged)
+    with database.read() as connection:
+        return dict(connection.execute(counts.group_by(collections.c.id)).all())

@@ -8,6 +8,7 @@ from pedcc.ml.encoders.spec import ENCODERS, EncoderSpec, short_name, spec_from_
 from pedcc.registry.changes import Changes
 from pedcc.registry.collections import Collections
 from pedcc.schemas.catalogue import CollectionChange, CollectionInfo, CollectionSettings, NewCollection, VersionInfo
+from pedcc.services import pool_cache
 from pedcc.services.backend import Backend
 from pedcc.services.serving import Serving
 from pedcc.storage.files import erase_working_files
@@ -17,7 +18,7 @@ class Administration:
     """The registry changes first. A file that the store cannot erase now is an orphan, which the clean-up erases."""
 
     def __init__(self, backend: Backend, serving: Serving, default_encoder: EncoderSpec | None) -> None:
-        self._store = backend.store
+        self._backend = backend
         self._serving = serving
         self._default_encoder = default_encoder
         self.changes = Changes(backend.database)
@@ -42,13 +43,15 @@ class Administration:
         leftovers = self.collections.delete(name)
         self._serving.forget(name)
         with suppress(Unavailable):
-            erase_working_files(self._store, leftovers.task_ids)
+            erase_working_files(self._backend.store, leftovers.task_ids)
             for key in leftovers.artifacts:
-                self._store.delete(key)
+                self._backend.store.delete(key)
+            pool_cache.erase_stale(self._backend)
 
     def remove_expert(self, collection: str, expert_id: str, *, purge: bool) -> VersionInfo:
         version, artifact = self.changes.remove_expert(collection, expert_id, purge=purge)
         if artifact:
             with suppress(Unavailable):
-                self._store.delete(artifact)
+                self._backend.store.delete(artifact)
+                pool_cache.erase_stale(self._backend)
         return version

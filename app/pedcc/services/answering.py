@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
 from typing import IO
 
 from pedcc.ml.arrays import Floats, Pixels
 from pedcc.ml.encoders.engine import Engine
 from pedcc.ml.fan_out import FanOut, PixelSource
 from pedcc.ml.images import Decoder
+from pedcc.ml.views import GLANCE, Features
 from pedcc.schemas.predictions import Candidate, Prediction, PredictQuery
 from pedcc.services.snapshots import Snapshot, nothing_taught
 
@@ -24,6 +26,19 @@ def pixel_source(decoder: Decoder, open_file: Callable[[], IO[bytes]]) -> PixelS
         return decoded[size]
 
     return pixels
+
+
+@dataclass(frozen=True)
+class _Encoding:
+    """Encodes only the views that are asked for."""
+
+    engine: Engine
+    image: Pixels
+    stage: Stage
+
+    def __getitem__(self, view: int) -> Floats:
+        with self.stage("glance" if view == GLANCE else "whole"):
+            return self.engine.embed(self.image, view)
 
 
 class Answerer:
@@ -43,12 +58,10 @@ class Answerer:
     def from_pixels(self, engine: Engine, pixels: PixelSource, stage: Stage = nullcontext) -> Prediction:
         with stage("decode"):
             image = pixels(engine.size)
-        with stage("encode"):
-            features = engine.embed(image)
-        with stage("score"):
-            return self.from_features(features, pixels)
+        with stage("recognise"):
+            return self.from_features(_Encoding(engine, image, stage), pixels)
 
-    def from_features(self, features: Floats, pixels: PixelSource) -> Prediction:
+    def from_features(self, features: Features, pixels: PixelSource) -> Prediction:
         answer = self._fan_out.answer(features, pixels)
         best = answer.top[0]
         return Prediction(

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from pedcc.errors import Conflict, Invalid, some
+from pedcc.ml.views import WHOLE
 from pedcc.registry.catalogue import Version
 from pedcc.registry.leases import Lease
 from pedcc.registry.tasks import Account
@@ -48,7 +49,9 @@ def evaluate(bench: Workbench, lease: Lease, asked: EvaluationQuery, tell: Tell)
 
         verdicts, unknown, taught = judge(asked.version)
         rows = measured_rows(images.labels) if lease.encoder else []
-        report = basic_report("evaluation", (), verdicts, images.features[rows], [images.labels[row] for row in rows])
+        report = basic_report(
+            "evaluation", (), verdicts, images.features[rows, WHOLE], [images.labels[row] for row in rows]
+        )
         report.unknown = unknown if lease.encoder else None
         if asked.against is not None:
             try:

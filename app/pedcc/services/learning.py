@@ -11,6 +11,7 @@ from pedcc.ml.architectures import ARCHITECTURES
 from pedcc.ml.training.experts import Images, train_expert
 from pedcc.ml.training.fitting import Step
 from pedcc.ml.training.recipes import Recipe, recipe_for
+from pedcc.ml.views import VIEWS
 from pedcc.registry.leases import Lease
 from pedcc.registry.publishing import NewExpert
 from pedcc.registry.tasks import Account
@@ -28,7 +29,9 @@ MOST_CORRECTIONS = 4  # images of an existing class; with so few, a network woul
 def warm_up(bench: Workbench) -> None:
     """Pay for loading the encoder and the optimiser before the first task does."""
     bench.encoders.engine(bench.encoders.default)
-    train_expert(Images(["a", "b"], np.eye(2, dtype=np.float32)), recipe_for(epochs=2), device=bench.encoders.device)
+    train_expert(
+        Images(["a", "b"], np.ones((2, len(VIEWS), 2), np.float32)), recipe_for(epochs=2), device=bench.encoders.device
+    )
 
 
 def learn(bench: Workbench, lease: Lease, tell: Tell) -> Outcome:

@@ -10,9 +10,11 @@ from pedcc.errors import Damaged, PedccError, Unavailable
 from pedcc.ml.encoders.engine import Engine
 from pedcc.ml.encoders.loading import Encoders
 from pedcc.ml.encoders.spec import spec_from_json
+from pedcc.ml.networks import Deferred
 from pedcc.registry.catalogue import Version
+from pedcc.services import pool_cache
 from pedcc.services.backend import Backend
-from pedcc.services.snapshots import Snapshot, build_snapshot, nothing_taught
+from pedcc.services.snapshots import Snapshot, nothing_taught
 
 log = logging.getLogger(__name__)
 
@@ -75,9 +77,10 @@ class Serving:
         version = catalogue.latest(collection)
         if version is None:
             raise nothing_taught(collection)
-        snapshot = build_snapshot(
-            version, catalogue.describe(version), self._backend.artifact, before and before.snapshot
+        snapshot = pool_cache.load_snapshot(
+            self._backend, version, catalogue.describe(version), before and before.snapshot
         )
+        snapshot = pool_cache.keep(self._backend, snapshot)
         if snapshot.ensemble is None:
             return Served(snapshot, self._encoders.engine(None))
         snapshot.ensemble.prepare()
@@ -85,4 +88,17 @@ class Serving:
             import torch
 
             torch.set_num_threads(1)  # requests already run side by side, one a core
+        if deferred := [member.network for member in snapshot.ensemble.members if isinstance(member.network, Deferred)]:
+            threading.Thread(target=_read_ahead, args=[deferred], name="pedcc-read-ahead", daemon=True).start()
         return Served(snapshot, self._encoders.engine(spec_from_json(snapshot.description.encoder)))
+
+
+def _read_ahead(networks: list[Deferred]) -> None:
+    """So that later answers wait for no file, and outlast an outage of the store."""
+    for network in networks:
+        try:
+            network.read()
+        except Damaged as error:
+            log.error("%s", error)
+        except Unavailable:
+            return

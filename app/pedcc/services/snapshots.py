@@ -1,14 +1,27 @@
 """An immutable view of one version of a collection, built from the registry and the store."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from pedcc.errors import Conflict, Damaged
+from pedcc.ml.encoders.spec import tolerance_of
 from pedcc.ml.ensemble import Ensemble
-from pedcc.ml.expert import Expert
+from pedcc.ml.expert import Expert, network_in
+from pedcc.ml.networks import Network
+from pedcc.ml.pooled import Pooled
 from pedcc.registry.catalogue import Description, StoredExpert, Version
 
 ReadArtifact = Callable[[str], bytes]
+
+
+class Base(NamedTuple):
+    """Experts that need not be read again."""
+
+    experts: dict[str, StoredExpert]
+    pooled: Pooled
+    uncached: int = 0  # how many of them the stored cache lacks
 
 
 @dataclass(frozen=True)
@@ -16,6 +29,11 @@ class Snapshot:
     version: Version
     description: Description
     ensemble: Ensemble | None  # None while there is no expert
+    uncached: int = 0
+
+    @property
+    def base(self) -> Base | None:
+        return Base(self.description.experts, self.ensemble.pooled, self.uncached) if self.ensemble else None
 
 
 def nothing_taught(collection: str) -> Conflict:
@@ -23,24 +41,59 @@ def nothing_taught(collection: str) -> Conflict:
 
 
 def build_snapshot(
-    version: Version, description: Description, read: ReadArtifact, before: Snapshot | None = None
+    version: Version,
+    description: Description,
+    read: ReadArtifact,
+    before: Snapshot | None = None,
+    cached: Callable[[], Base | None] = lambda: None,
 ) -> Snapshot:
-    """If `before` holds the same oldest experts under the same labels, only the rest are read."""
-    stored = list(description.experts.items())
-    loaded = list(before.description.experts.items()) if before else []
-    base = before.ensemble if before and loaded == stored[: len(loaded)] else None
-    new = stored[len(loaded) :] if base else stored
+    """If `before` or the cache holds the oldest experts, under whatever names, only the rest are read."""
+    stored = description.experts
+    if before and list(before.description.experts.items()) == list(stored.items()):
+        return Snapshot(version, description, before.ensemble, before.uncached)
+    if not stored:
+        return Snapshot(version, description, None)
+    base = _fitted(before.base if before else None, stored) or _fitted(cached(), stored)
+    new = list(stored.items())[len(base.experts) if base else 0 :]
     experts = ((expert_id, _expert(expert_id, expert, read)) for expert_id, expert in new)
-    return Snapshot(version, description, Ensemble(experts, base) if new else base)
+    ensemble = Ensemble(experts, base.pooled if base else None, tolerance_of(description.encoder))
+    return Snapshot(version, description, ensemble, len(new) + (base.uncached if base else 0))
+
+
+def network_of(expert_id: str, stored: StoredExpert, read: ReadArtifact) -> Network:
+    with _reading(expert_id, stored) as artifact:
+        return network_in(read(artifact))
+
+
+def _fitted(base: Base | None, stored: dict[str, StoredExpert]) -> Base | None:
+    """`base` under the present names, unless an expert has gone or a class was merged, split or deleted."""
+    if base is None or list(base.experts) != list(stored)[: len(base.experts)]:
+        return None
+    renames = set[tuple[str, str]]()
+    for expert_id, then in base.experts.items():
+        now = stored[expert_id]
+        if (then.artifact, then.labels.keys()) != (now.artifact, now.labels.keys()):
+            return None
+        renames.update((label, now.labels[position]) for position, label in then.labels.items())
+    names = dict(renames)
+    if len(set(names.values())) < len(renames):
+        return None
+    return base if all(old == new for old, new in renames) else base._replace(pooled=base.pooled.renamed(names))
 
 
 def _expert(expert_id: str, stored: StoredExpert, read: ReadArtifact) -> Expert:
+    with _reading(expert_id, stored) as artifact:
+        expert = Expert.from_bytes(read(artifact))
+    return expert.relabelled({expert.statistics.labels[position]: label for position, label in stored.labels.items()})
+
+
+@contextmanager
+def _reading(expert_id: str, stored: StoredExpert) -> Iterator[str]:
     if stored.artifact is None:
         raise Conflict(f"This version needs the expert {expert_id}, which has been purged.")
     try:
-        expert = Expert.from_bytes(read(stored.artifact))
+        yield stored.artifact
     except Damaged as error:
         raise Damaged(
             f"The expert {expert_id} cannot be loaded. {error} Put the file back from a backup, or remove the expert."
         ) from None
-    return expert.relabelled({expert.statistics.labels[position]: label for position, label in stored.labels.items()})

@@ -13,6 +13,7 @@ from pedcc.ml.expert import Expert
 from pedcc.ml.fan_out import FanOut
 from pedcc.ml.statistics import positions
 from pedcc.ml.training.experts import Images
+from pedcc.ml.views import WHOLE
 from pedcc.schemas.reports import Method, Pair, Report, Round
 from pedcc.schemas.tasks import Progress
 from pedcc.services.scoring import LISTED, Verdict, basic_report, measured_rows, mistakes, score
@@ -38,7 +39,7 @@ def task_report(
     test: Split,
     rounds: list[refinement.Round],
 ) -> Report:
-    ensemble = Ensemble([("new", expert)], before)
+    ensemble = Ensemble([("new", expert)], before.pooled if before else None, batch.tolerance)
     left_out = list(_left_out(batch, ensemble, training))
     method: Method = "validation" if validation.samples else "leave-one-out" if ensemble.gate else "training"
     scored = validation if validation.samples else training
@@ -83,7 +84,7 @@ def _left_out(batch: Batch, ensemble: Ensemble, training: Split) -> Iterator[Ver
     for start in range(0, len(scorable), _BLOCK):
         rows = scorable[start : start + _BLOCK]
         confidences = ensemble.trust.confidences(
-            ensemble.gate.read_without(training.images.features[rows], targets[rows]).distances
+            ensemble.gate.read_without(training.images.features[rows, WHOLE], targets[rows]).distances
         )
         for row, own in zip(rows, confidences, strict=True):
             sample = training.samples[row]
@@ -96,7 +97,7 @@ def _deep_features(expert: Expert, images: Images, rows: list[int], *, unseen: b
     if expert.network and (unseen or not images.features.size):
         blocks = (rows[start : start + _BLOCK] for start in range(0, len(rows), _BLOCK))
         return np.concatenate([expert.network.latents(images.inputs[block]) for block in blocks])
-    return images.features[rows]
+    return images.features[rows, WHOLE]
 
 
 def _nearest_old_classes(ensemble: Ensemble, before: Ensemble | None) -> list[Pair]:

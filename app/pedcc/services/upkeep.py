@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 
 from pedcc.registry import retention
+from pedcc.services import pool_cache
 from pedcc.services.backend import Backend
 from pedcc.services.chore import Chore
 from pedcc.storage.files import ARTIFACTS, CHECKPOINTS, UPLOADS, task_of
@@ -53,3 +54,4 @@ def clean_up(backend: Backend) -> None:
     for key in artifacts:
         if task_of(key) not in running and key not in published:
             store.delete(key)
+    pool_cache.erase_stale(backend)

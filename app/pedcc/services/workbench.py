@@ -13,18 +13,20 @@ from pedcc.errors import PedccError
 from pedcc.ml.arrays import Floats, Pixels
 from pedcc.ml.batches.pack import Manifest, Sample, Skip, read_manifest
 from pedcc.ml.batches.spans import open_span
-from pedcc.ml.encoders.engine import Engine
-from pedcc.ml.encoders.spec import spec_from_json
+from pedcc.ml.encoders.engine import Engine, every_view
+from pedcc.ml.encoders.spec import spec_from_json, tolerance_of
 from pedcc.ml.fan_out import PixelSource
 from pedcc.ml.images import Decoder
 from pedcc.ml.parallel import each_file
 from pedcc.ml.training.experts import Images
+from pedcc.ml.views import VIEWS, WHOLE
 from pedcc.registry.catalogue import Version
 from pedcc.registry.leases import Lease
 from pedcc.schemas.tasks import Progress
 from pedcc.services.answering import pixel_source
 from pedcc.services.backend import Backend, encoders_for
-from pedcc.services.snapshots import Snapshot, build_snapshot
+from pedcc.services.pool_cache import load_snapshot
+from pedcc.services.snapshots import Snapshot
 from pedcc.storage.files import upload_key
 
 Tell = Callable[[Progress], None]
@@ -38,6 +40,7 @@ class Batch:
     pack: IO[bytes]
     decoder: Decoder
     engine: Engine
+    tolerance: float  # the encoder's, for glances
     tell: Tell
 
     def pixels(self, sample: Sample) -> PixelSource:
@@ -48,15 +51,15 @@ class Batch:
     ) -> tuple[list[Sample], Images]:
         """The readable samples, with their pixels too if given a `size`. The others join the manifest's skipped."""
         engine, count = self.engine, len(samples)
-        features = np.empty((2 if mirror else 1, count, engine.dimension), dtype=np.float32)
+        features = np.empty((count, len(VIEWS), engine.dimension), dtype=np.float32)
+        mirrored = np.empty((count, engine.dimension * mirror), dtype=np.float32)
         pixels = np.empty((count, size or 0, size or 0, 3), dtype=np.uint8)
 
-        def read(sample: Sample) -> tuple[list[Floats], Pixels | None]:
+        def read(sample: Sample) -> tuple[Floats, Floats | int, Pixels | int]:
             source = self.pixels(sample)
             image = source(engine.size)
-            return [engine.embed(view) for view in (image, image[:, ::-1])[: len(features)]], source(
-                size
-            ) if size else None
+            twin = engine.embed(image[:, ::-1], WHOLE) if mirror else 0
+            return every_view(engine, image), twin, source(size) if size else 0
 
         readable: list[Sample] = []
         results = each_file(read, samples, engine.concurrency)
@@ -64,15 +67,14 @@ class Batch:
             if isinstance(result, PedccError):
                 self.manifest.skipped.append(Skip(sample.name, str(result)))
             else:
-                features[:, len(readable)] = result[0]
-                if result[1] is not None:
-                    pixels[len(readable)] = result[1]
+                row = len(readable)
+                features[row], mirrored[row], pixels[row] = result
                 readable.append(sample)
             self.tell(Progress(stage="embedding", done=done, total=count))
         kept = slice(len(readable))
         labels = [sample.label for sample in readable]
         return readable, Images(
-            labels, features[0, kept], pixels[kept] if size else None, features[1, kept] if mirror else None
+            labels, features[kept], pixels[kept] if size else None, mirrored[kept] if mirror else None
         )
 
     def nothing_usable(self) -> str:
@@ -98,9 +100,9 @@ class Workbench:
             tell(Progress(stage="fetching", done=done, total=0))
 
         with self.backend.store.reading(upload_key(lease.task_id), on_bytes) as pack:
-            yield Batch(read_manifest(pack), pack, self._decoder, loading.result(), tell)
+            yield Batch(read_manifest(pack), pack, self._decoder, loading.result(), tolerance_of(lease.encoder), tell)
 
     def snapshot(self, version: Version, without: Collection[str] = ()) -> Snapshot:
         description = self.backend.catalogue.describe(version).without(without)
-        self._last = build_snapshot(version, description, self.backend.artifact, self._last)
+        self._last = load_snapshot(self.backend, version, description, self._last)
         return self._last

@@ -1,4 +1,4 @@
-"""The three kinds of stored file: uploads, checkpoints and artifacts."""
+"""The kinds of stored file: uploads, checkpoints, artifacts and cached pools."""
 
 import hashlib
 import re
@@ -11,6 +11,7 @@ from pedcc.storage.store import Store
 UPLOADS = "uploads"
 ARTIFACTS = "artifacts"
 CHECKPOINTS = "checkpoints"
+POOLS = "pools"
 
 
 def upload_key(task_id: str) -> str:

@@ -13,19 +13,19 @@ import safetensors.numpy
 import torch
 
 from pedcc.errors import PedccError
+from pedcc.ml.arrays import Pixels
 from pedcc.ml.encoders.network import EncoderNetwork
 from pedcc.ml.encoders.openvino_engine import FLOAT_MODEL, INT8_MODEL, REFERENCE, import_openvino
+from pedcc.ml.encoders.patches import Cutter
 from pedcc.ml.encoders.pictures import generated_pictures
 from pedcc.ml.encoders.rotation import rotate
-from pedcc.ml.encoders.spec import BALANCED, EncoderSpec, spec_from_json
+from pedcc.ml.encoders.spec import EncoderSpec, spec_from_json
+from pedcc.ml.views import VIEWS
 
 CALIBRATION_PICTURES = 48
-CHECK_PICTURES = 12
+CHECK_PICTURES = 8
 # Rounding early is magnified by every later block, and int8 attention is no faster than float.
-# Merging chooses between near-equal similarities.
-KEPT_IN_FLOAT = [r".*patch_embed.*", r".*blocks\.0\.attn.*", r".*scaled_dot_product.*", r".*merges.*"]
-# Of the first block only ViT-S's MLP is known to bear int8. ViT-B's drops some images' cosine to 0.8.
-FIRST_MLP = r".*blocks\.0\.mlp.*"
+KEPT_IN_FLOAT = [r".*patch_embed.*", r".*blocks\.0\..*", r".*scaled_dot_product.*"]
 
 
 def compile_encoder(spec: EncoderSpec, weights: Path, folder: Path) -> None:
@@ -34,23 +34,30 @@ def compile_encoder(spec: EncoderSpec, weights: Path, folder: Path) -> None:
 
     nncf.set_log_level(logging.ERROR)
     network = EncoderNetwork(spec, weights)
+    cutter = Cutter(spec)
+
+    def inputs(pictures: Pixels) -> list[tuple[torch.Tensor, ...]]:
+        """Batches of one: each view of each picture."""
+        cut = (cutter.cut(picture, view) for picture in pictures for view in VIEWS)
+        return [tuple(torch.from_numpy(part[None]) for part in patches) for patches in cut]
+
     pixels = generated_pictures(CHECK_PICTURES, spec.size, seed=1)
-    example = torch.from_numpy(pixels[:1])
-    features = network(torch.from_numpy(pixels)).numpy()
+    features = torch.cat([network(*given) for given in inputs(pixels)]).unflatten(0, (-1, len(VIEWS))).numpy()
     safetensors.numpy.save_file({"pixels": pixels, "features": features}, folder / REFERENCE)
+    calibration = inputs(generated_pictures(CALIBRATION_PICTURES, spec.size, seed=0))
 
     def converted() -> object:
-        return openvino.convert_model(network, example_input=example, input=[list(example.shape)])
+        shapes = [[1, -1, *part.shape[2:]] for part in calibration[0]]
+        return openvino.convert_model(network, example_input=calibration[0], input=shapes)
 
     openvino.save_model(converted(), folder / FLOAT_MODEL, compress_to_fp16=False)
-    rotate(network.transformer)
-    in_float = KEPT_IN_FLOAT + [FIRST_MLP] * (spec.weights_sha256 != BALANCED.weights_sha256)
+    rotate(network)
     quantised = nncf.quantize(
         converted(),
-        nncf.Dataset(list(generated_pictures(CALIBRATION_PICTURES, spec.size, seed=0)[:, None])),
-        subset_size=CALIBRATION_PICTURES,
+        nncf.Dataset([[part.numpy() for part in given] for given in calibration]),
+        subset_size=len(calibration),
         model_type=nncf.ModelType.TRANSFORMER,
-        ignored_scope=nncf.Scope(patterns=in_float, validate=False),
+        ignored_scope=nncf.Scope(patterns=KEPT_IN_FLOAT, validate=False),
         advanced_parameters=nncf.AdvancedQuantizationParameters(
             # SmoothQuant and bias correction fit the calibration pictures, at the cost of all others.
             smooth_quant_alphas=nncf.AdvancedSmoothQuantParameters(matmul=-1),

@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from pedcc.ml.arrays import Floats, Pixels
+from pedcc.ml.views import VIEWS
 
 
 class Engine(Protocol):
@@ -14,8 +15,8 @@ class Engine(Protocol):
     dimension: int
     concurrency: int  # how many threads calling `embed` keep the hardware busy
 
-    def embed(self, pixels: Pixels) -> Floats:
-        """Map one image [size, size, 3] to its features [dimension]. Safe to call from many threads."""
+    def embed(self, pixels: Pixels, view: int) -> Floats:
+        """Map one image [size, size, 3] to one view's features [dimension]. Safe to call from many threads."""
         ...
 
 
@@ -27,5 +28,10 @@ class NoEngine:
     dimension = 0
     concurrency = os.cpu_count() or 1
 
-    def embed(self, pixels: Pixels) -> Floats:
+    def embed(self, pixels: Pixels, view: int) -> Floats:
         return np.empty(0, dtype=np.float32)
+
+
+def every_view(engine: Engine, pixels: Pixels) -> Floats:
+    """An image's features [2, dimension]."""
+    return np.stack([engine.embed(pixels, view) for view in VIEWS])

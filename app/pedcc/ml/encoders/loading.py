@@ -21,7 +21,7 @@ from pedcc.ml.encoders.weights import describe_folder, locate_weights
 
 log = logging.getLogger(__name__)
 
-RECIPE = 2  # raise it when the compiler's output changes, so that caches are rebuilt
+RECIPE = 3  # raise it when the compiler's output changes, so that caches are rebuilt
 
 
 class Encoders:
@@ -60,7 +60,7 @@ class Encoders:
         from pedcc.ml.encoders.network import EncoderNetwork
         from pedcc.ml.encoders.torch_engine import TorchEngine
 
-        return TorchEngine(EncoderNetwork(spec, locate_weights(spec, self._folder)), spec.size, self.device)
+        return TorchEngine(EncoderNetwork(spec, locate_weights(spec, self._folder)), spec, self.device)
 
     def _compiled(self, spec: EncoderSpec) -> Path:
         folder = self._cache / "encoders" / f"{spec.fingerprint}-{RECIPE}-openvino-{version('openvino')}"

@@ -6,12 +6,12 @@ import safetensors.torch
 import timm
 import torch
 from timm.layers.attention import Attention
+from timm.layers.patch_embed import PatchEmbed
 from timm.models.vision_transformer import Block, VisionTransformer, checkpoint_filter_fn
 from torch import Tensor, nn
 from torch.nn import functional
 
 from pedcc.errors import Misconfigured
-from pedcc.ml.encoders.merging import Merge
 from pedcc.ml.encoders.spec import EncoderSpec
 
 # The mean patch adds two points on line drawings. At the class token's length it costs one on photos.
@@ -26,8 +26,10 @@ class EncoderNetwork(nn.Module):
         super().__init__()
         is_transformer = timm.is_model(spec.architecture) and spec.architecture.startswith(("vit_", "deit"))
         model = timm.create_model(spec.architecture, num_classes=0, img_size=spec.size) if is_transformer else None
-        if not isinstance(model, VisionTransformer) or not model.has_class_token:
-            raise Misconfigured(f"{spec.architecture!r} is not a timm vision transformer with a class token.")
+        if not (
+            isinstance(model, VisionTransformer) and model.has_class_token and type(model.patch_embed) is PatchEmbed
+        ):
+            raise Misconfigured(f"{spec.architecture!r} is not a plain timm vision transformer with a class token.")
         try:
             # The filter resamples the position embedding when the input is not of the size it was trained on.
             state = checkpoint_filter_fn(safetensors.torch.load_file(weights), model)
@@ -35,47 +37,52 @@ class EncoderNetwork(nn.Module):
         except (RuntimeError, safetensors.SafetensorError) as error:
             raise Misconfigured(f"{weights} does not hold a {spec.architecture}: {error}") from error
         self.transformer = model
-        self.merges = nn.ModuleDict({str(block): Merge(kept) for block, kept in spec.merges})
-        self.register_buffer("mean", 255 * torch.tensor(spec.mean))
-        self.register_buffer("std", 255 * torch.tensor(spec.std))
+        self.patch_embed = _PatchEmbedding(model)
+        self.register_buffer("mean", 255 * torch.tensor(spec.mean).repeat(spec.patch**2))
+        self.register_buffer("std", 255 * torch.tensor(spec.std).repeat(spec.patch**2))
         self.eval().requires_grad_(False)
 
-    def forward(self, pixels: Tensor) -> Tensor:
-        """Map uint8 [B, size, size, 3] to [B, D]: the class token, and the mean patch as it enters the last block."""
+    def forward(self, pixels: Tensor, positions: Tensor) -> Tensor:
+        """Map a batch of `Patches` to [B, D]: the class token, and the mean patch as it enters the last block."""
         model = self.transformer
-        images = ((pixels.to(self.mean.dtype) - self.mean) / self.std).permute(0, 3, 1, 2)
-        tokens = model.norm_pre(model._pos_embed(model.patch_embed(images)))
-        sizes, bias = torch.ones_like(tokens[..., :1]), None
+        tokens = model.norm_pre(self.patch_embed((pixels.to(self.mean.dtype) - self.mean) / self.std, positions))
         *blocks, last = model.blocks
-        for index, block in enumerate(blocks):
-            assert isinstance(block, Block)
-            tokens, query, keys = _attend(block, tokens, bias)
-            if str(index) in self.merges:
-                tokens, sizes = self.merges[str(index)](tokens, sizes, query, keys)
-                bias = sizes.log().transpose(1, 2)[:, None]  # a token is attended to as all its patches would be
-            tokens = _feed_forward(block, tokens)
+        for block in blocks:
+            tokens = block(tokens)
         assert isinstance(last, Block)
-        token = model.norm(_feed_forward(last, _attend(last, tokens, bias, asking=1)[0]))[:, 0]
+        token = model.norm(_class_token_after(last, tokens))[:, 0]
         patch = model.norm(tokens)[:, model.num_prefix_tokens :].float().mean(dim=1)
         return torch.cat([functional.normalize(token.float()), MEAN_PATCH_LENGTH * functional.normalize(patch)], dim=1)
 
 
-def _attend(
-    block: Block, tokens: Tensor, bias: Tensor | None, asking: int | None = None
-) -> tuple[Tensor, Tensor, Tensor]:
-    """The first `asking` of tokens [B, N, C] after the block's attention, the class token's query, and all keys."""
+class _PatchEmbedding(nn.Module):
+    """timm's patch and position embeddings, for any choice of patches."""
+
+    def __init__(self, model: VisionTransformer) -> None:
+        super().__init__()
+        embedding = model.patch_embed
+        assert isinstance(embedding, PatchEmbed)
+        assert embedding.num_patches
+        self.projection = nn.Linear(embedding.proj.weight[0].numel(), model.embed_dim, embedding.proj.bias is not None)
+        self.projection.weight.data = embedding.proj.weight.data.permute(0, 2, 3, 1).flatten(1)
+        if embedding.proj.bias is not None:
+            self.projection.bias.data = embedding.proj.bias.data
+        blank = model._pos_embed(torch.zeros(1, embedding.num_patches, model.embed_dim)).detach()
+        self.prefix = nn.Parameter(blank[:, : model.num_prefix_tokens].clone())
+        self.places = nn.Parameter(blank[0, model.num_prefix_tokens :].clone())
+
+    def forward(self, pixels: Tensor, positions: Tensor) -> Tensor:
+        patches = self.projection(pixels) + functional.embedding(positions, self.places)
+        return torch.cat([self.prefix.expand(pixels.shape[0], -1, -1), patches], dim=1)
+
+
+def _class_token_after(block: Block, tokens: Tensor) -> Tensor:
+    """The block's output [B, 1, C] for the first of tokens [B, N, C] alone."""
     attention = block.attn
     assert isinstance(attention, Attention)
     packed = attention.qkv(block.norm1(tokens)).unflatten(2, (3, attention.num_heads, attention.head_dim))
     queries, keys, values = packed.permute(2, 0, 3, 1, 4).unbind()
-    queries, keys = attention.q_norm(queries), attention.k_norm(keys)
-    if asking:
-        queries, tokens = queries[:, :, :asking], tokens[:, :asking]
-    mixed = functional.scaled_dot_product_attention(queries, keys, values, attn_mask=bias)
-    update = attention.proj(attention.norm(mixed.transpose(1, 2).flatten(2)))
-    return tokens + block.ls1(update), queries[:, :, :1] * attention.scale, keys
-
-
-def _feed_forward(block: Block, tokens: Tensor) -> Tensor:
-    fed: Tensor = tokens + block.ls2(block.mlp(block.norm2(tokens)))
+    mixed = functional.scaled_dot_product_attention(attention.q_norm(queries[:, :, :1]), attention.k_norm(keys), values)
+    token = tokens[:, :1] + block.ls1(attention.proj(attention.norm(mixed.transpose(1, 2).flatten(2))))
+    fed: Tensor = token + block.ls2(block.mlp(block.norm2(token)))
     return fed

@@ -8,6 +8,7 @@ import queue
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +17,17 @@ import safetensors.numpy
 
 from pedcc.errors import Misconfigured
 from pedcc.ml.arrays import Floats, Pixels, unit
+from pedcc.ml.encoders.engine import every_view
+from pedcc.ml.encoders.patches import Cutter, Patches
 from pedcc.ml.encoders.spec import EncoderSpec
+from pedcc.ml.views import WHOLE
 
 log = logging.getLogger(__name__)
 
 INT8_MODEL = "int8.xml"
 FLOAT_MODEL = "float.xml"
 REFERENCE = "reference.safetensors"
+LEAST_AGREEMENT = 0.98  # the mean cosine to PyTorch's features; int8 can saturate on a CPU without VNNI
 _CROWD_SECONDS = 0.1  # after two images overlapped, more are likely to follow
 
 
@@ -38,66 +43,77 @@ class _Request:
     def __init__(self, compiled: Any) -> None:
         self._request = compiled.create_infer_request()
         # Taken here, on one thread: OpenVINO deadlocks if two threads make a process's first `data` call together.
-        self._pixels = self._request.get_input_tensor().data[0]
+        self._inputs = [tensor.data[0] for tensor in self._request.input_tensors]
         self._features = self._request.get_output_tensor().data[0]
 
-    def run(self, pixels: Pixels) -> Floats:
-        self._pixels[:] = pixels
+    def run(self, patches: Patches) -> Floats:
+        for held, given in zip(self._inputs, patches, strict=True):
+            held[:] = given
         self._request.start_async()
         self._request.wait()
         return np.array(self._features)
 
 
 class OpenVinoEngine:
-    def __init__(self, model: Path, precision: str | None = None) -> None:
+    def __init__(self, model: Path, spec: EncoderSpec, precision: str | None = None) -> None:
+        self._cutter = Cutter(spec)
         options = {"ENABLE_CPU_PINNING": "NO"} | ({"INFERENCE_PRECISION_HINT": precision} if precision else {})
-        # Under load each image gets a core, with no wait for a batch. An image that comes alone gets them all.
         core = import_openvino().Core()
-        compiled, lone = (
-            core.compile_model(model, "CPU", options | {"PERFORMANCE_HINT": hint}) for hint in ("THROUGHPUT", "LATENCY")
-        )
-        self._streams = int(compiled.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS"))
+
+        def fixed(patches: int) -> Any:
+            graph = core.read_model(model)
+            graph.reshape({0: [1, patches, 3 * spec.patch**2], 1: [1, patches]})
+            return graph
+
+        # Under load each image gets a core, with no wait for a batch. An image that comes alone gets them all.
+        with ThreadPoolExecutor() as threads:
+            compiling = [
+                threads.map(
+                    partial(core.compile_model, device_name="CPU", config=options | {"PERFORMANCE_HINT": hint}),
+                    map(fixed, self._cutter.counts),
+                )
+                for hint in ("THROUGHPUT", "LATENCY")
+            ]
+        crowd, lone = map(list, compiling)
+        streams = min(int(view.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")) for view in crowd)
         self.description = f"OpenVINO {model.stem}"
-        self.size = int(compiled.input().shape[1])
-        self.dimension = int(compiled.output().shape[1])
-        self.concurrency = 2 * self._streams  # one image is decoded while another runs
-        self._idle: queue.SimpleQueue[_Request] = queue.SimpleQueue()
-        for _ in range(self._streams):
-            self._idle.put(_Request(compiled))
-        self._lone_request, self._lone_turn = _Request(lone), threading.Lock()
+        self.size = spec.size
+        self.dimension = int(crowd[WHOLE].output().shape[1])
+        self.concurrency = 2 * streams  # one image is decoded, or queued, while another runs
+        self._idle: queue.SimpleQueue[list[_Request]] = queue.SimpleQueue()
+        for _ in range(self.concurrency):
+            self._idle.put([_Request(view) for view in crowd])
+        self._lone_requests, self._lone_turn = [_Request(view) for view in lone], threading.Lock()
         self._crowded_at = 0.0
 
-    def embed(self, pixels: Pixels) -> Floats:
-        request = self._idle.get()
+    def embed(self, pixels: Pixels, view: int) -> Floats:
+        patches, requests = self._cutter.cut(pixels, view), self._idle.get()
         try:
-            if self._idle.qsize() < self._streams - 1:
+            if self._idle.qsize() < self.concurrency - 1:
                 self._crowded_at = time.monotonic()
             if time.monotonic() - self._crowded_at < _CROWD_SECONDS:
-                return request.run(pixels)
+                return requests[view].run(patches)
             with self._lone_turn:
-                return self._lone_request.run(pixels)
+                return self._lone_requests[view].run(patches)
         finally:
-            self._idle.put(request)
+            self._idle.put(requests)
 
 
 def checked_engine(folder: Path, spec: EncoderSpec) -> OpenVinoEngine:
     """Check at every start, since a cache can move to another CPU with a disk or an image."""
     reference = safetensors.numpy.load_file(folder / REFERENCE)
-    # The mean cosine to PyTorch's features. int8 can saturate on a CPU without VNNI. Even when it is sound,
-    # merging turns its rounding into other choices of token.
-    least = 0.94 if spec.merges else 0.975
     models = [INT8_MODEL, FLOAT_MODEL] if platform.machine() == "x86_64" else [FLOAT_MODEL]  # Arm simulates int8
     # OpenVINO's own choice for the float layers is bf16 or f16 where the CPU has them.
     for model, precision in itertools.product(models, (None, "f32")):
         try:
-            engine = OpenVinoEngine(folder / model, precision)
+            engine = OpenVinoEngine(folder / model, spec, precision)
         except RuntimeError as error:
             log.info("OpenVINO cannot run %s here: %s", model, str(error).strip().splitlines()[-1])
             continue
         with ThreadPoolExecutor(engine.concurrency) as threads:
-            features = np.array(list(threads.map(engine.embed, reference["pixels"])))
-        agreement = float(np.sum(unit(features) * unit(reference["features"]), axis=1).mean())
+            features = np.array(list(threads.map(partial(every_view, engine), reference["pixels"])))
+        agreement = float(np.sum(unit(features) * unit(reference["features"]), axis=-1).mean())
         log.info("%s agrees with PyTorch to a cosine of %.3f.", engine.description, agreement)
-        if agreement >= least:
+        if agreement >= LEAST_AGREEMENT:
             return engine
     raise Misconfigured(f"No model in {folder} agrees with PyTorch on this CPU. Delete the folder to rebuild it.")

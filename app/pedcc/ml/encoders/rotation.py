@@ -6,19 +6,20 @@ rotation spreads every value over all channels, and folds into the weights at no
 """
 
 import torch
-from timm.models.vision_transformer import VisionTransformer
 from torch import Tensor, nn
+
+from pedcc.ml.encoders.network import EncoderNetwork
 
 
 @torch.no_grad()
-def rotate(transformer: VisionTransformer) -> None:
+def rotate(network: EncoderNetwork) -> None:
     """Change the weights in place. A plain pre-norm transformer computes the same as before."""
+    transformer, embedding = network.transformer, network.patch_embed
     width = transformer.embed_dim
     rotation = _rotation_about_the_diagonal(width)
-    for embedding in (transformer.cls_token, transformer.pos_embed):
-        if embedding is not None:
-            embedding.copy_(embedding @ rotation)
-    _write_rotated(transformer.get_submodule("patch_embed.proj"), rotation)
+    for tokens in (embedding.prefix, embedding.places):
+        tokens.copy_(tokens @ rotation)
+    _write_rotated(embedding.projection, rotation)
     for block in transformer.blocks:
         for norm, reader, writer in (("norm1", "attn.qkv", "attn.proj"), ("norm2", "mlp.fc1", "mlp.fc2")):
             _read_rotated(block.get_submodule(norm), block.get_submodule(reader), rotation)
@@ -41,7 +42,7 @@ def _rotation_about_the_diagonal(width: int) -> Tensor:
 
 def _write_rotated(layer: nn.Module, rotation: Tensor) -> None:
     for parameter in layer.parameters():
-        parameter.copy_(torch.tensordot(rotation.T, parameter, dims=1))
+        parameter.copy_(rotation.T @ parameter)
 
 
 def _read_rotated(norm: nn.Module, layer: nn.Module, rotation: Tensor) -> None:

@@ -2,8 +2,12 @@
 
 import hashlib
 import json
+import re
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
+
+from pedcc.errors import Misconfigured
+from pedcc.ml.views import TOLERANCE
 
 
 @dataclass(frozen=True)
@@ -13,14 +17,24 @@ class EncoderSpec:
     size: int  # the whole image is squeezed into a square of this side
     mean: tuple[float, ...]
     std: tuple[float, ...]
-    merges: tuple[tuple[int, int], ...]  # (block, patch tokens left after it); see `merging`
     # Where the weights came from is not part of the identity: a local copy is the same encoder.
     name: str = field(compare=False)
     revision: str | None = field(default=None, compare=False)  # set when `name` is on the Hugging Face Hub
+    # A glance takes the patches within this radius, as a share of the side, and this share of all patches beyond it.
+    glance: tuple[float, float] = (0.335, 0.056)
+    tolerance: float = field(default=TOLERANCE, compare=False)  # see `Glance`
+
+    @property
+    def patch(self) -> int:
+        """The side of a patch, in pixels."""
+        found = re.search(r"patch(\d+)", self.architecture)
+        if not found:
+            raise Misconfigured(f"{self.architecture!r} is not a plain timm vision transformer.")
+        return int(found[1])
 
     @property
     def fingerprint(self) -> str:
-        identity = [self.architecture, self.weights_sha256, self.size, self.mean, self.std, self.merges]
+        identity = [self.architecture, self.weights_sha256, self.size, self.mean, self.std, self.glance]
         return hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16]
 
 
@@ -33,7 +47,6 @@ def spec_from_json(stored: dict[str, Any] | None) -> EncoderSpec | None:
     if stored is None:
         return None
     values: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in stored.items()}
-    values["merges"] = tuple(map(tuple, values["merges"]))
     return EncoderSpec(**values)
 
 
@@ -43,14 +56,12 @@ BALANCED = EncoderSpec(
     size=224,
     mean=(0.5, 0.5, 0.5),
     std=(0.5, 0.5, 0.5),
-    merges=(),
     name="timm/vit_small_patch16_224.augreg_in21k",
     revision="e92009a28e352478c6e975418e05faa03b337559",
 )
 
 ENCODERS = {
-    # Only here are tokens merged. Even late merging, which saves a fifth of the work, costs over a point.
-    "fast": replace(BALANCED, size=176, merges=((3, 96), (5, 68), (7, 44), (9, 24))),
+    "fast": replace(BALANCED, size=160, tolerance=0.03),
     "balanced": BALANCED,
     "accurate": replace(
         BALANCED,
@@ -65,3 +76,7 @@ ENCODERS = {
 
 def short_name(spec: EncoderSpec | None) -> str:
     return next((name for name, known in ENCODERS.items() if known == spec), "local")
+
+
+def tolerance_of(stored: dict[str, Any] | None) -> float:
+    return (spec_from_json(stored) or BALANCED).tolerance

@@ -25,7 +25,6 @@ def describe_folder(folder: Path) -> EncoderSpec:
             size=preprocessing["input_size"][-1],
             mean=tuple(preprocessing["mean"]),
             std=tuple(preprocessing["std"]),
-            merges=(),
             name=folder.resolve().name,
         )
     except (OSError, ValueError, LookupError, TypeError) as error:

@@ -14,18 +14,19 @@ from pedcc.ml.training.checkpoints import Checkpoints
 from pedcc.ml.training.fitting import Step
 from pedcc.ml.training.networks import train_network
 from pedcc.ml.training.recipes import Recipe
+from pedcc.ml.views import WHOLE
 
 
 @dataclass(frozen=True)
 class Images:
     labels: list[str]
-    features: Floats  # [N, D]; D is 0 without an encoder
+    features: Floats  # [N, views, D]; D is 0 without an encoder
     pixels: Pixels | None = None  # [N, size, size, 3], for a network of its own
     mirrored: Floats | None = None  # [N, D], the mirror images' features, for a head
 
     @property
     def inputs(self) -> Floats | Pixels:
-        return self.features if self.pixels is None else self.pixels
+        return self.features[:, WHOLE] if self.pixels is None else self.pixels
 
     def where(self, chosen: list[bool]) -> "Images":
         if all(chosen):

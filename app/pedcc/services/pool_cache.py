@@ -1,0 +1,82 @@
+"""Each large collection's pooled sums, kept in the store so that a start need not read every expert.
+
+It is only a cache: whatever is missing, damaged or out of date is rebuilt from the experts.
+"""
+
+import hashlib
+import json
+import logging
+from dataclasses import replace
+
+from pedcc.errors import Damaged, Unavailable
+from pedcc.ml.pooled import Pooled
+from pedcc.registry import retention
+from pedcc.registry.catalogue import Description, StoredExpert, Version
+from pedcc.services.backend import Backend
+from pedcc.services.snapshots import Base, Snapshot, build_snapshot, network_of
+from pedcc.storage.files import POOLS
+
+log = logging.getLogger(__name__)
+
+MOST_UNCACHED = 31  # experts; so few are read in a moment
+_LAYOUT = 1  # raise it when the file's content changes, so that caches are rebuilt
+
+
+def load_snapshot(backend: Backend, version: Version, description: Description, before: Snapshot | None) -> Snapshot:
+    def cached() -> Base | None:
+        key = _keys(backend).get(version.collection_id) if len(description.experts) > MOST_UNCACHED else None
+        return _read(backend, key) if key else None
+
+    return build_snapshot(version, description, backend.artifact, before, cached)
+
+
+def keep(backend: Backend, snapshot: Snapshot) -> Snapshot:
+    """Store the snapshot's sums, if the cache has fallen behind."""
+    if snapshot.ensemble is None or snapshot.uncached <= MOST_UNCACHED:
+        return snapshot
+    experts = [
+        (name, stored.artifact, list(stored.labels.items())) for name, stored in snapshot.description.experts.items()
+    ]
+    content = b"%b\n%b" % (json.dumps(experts).encode(), snapshot.ensemble.pooled.to_bytes())
+    try:
+        key = _keys(backend).get(snapshot.version.collection_id)
+        # In this order, a purge that came after the snapshot either shows here or makes the key stale.
+        published = retention.running_tasks_and_artifacts(backend.database)[1]
+        if key and published.issuperset(artifact for _, artifact, _ in experts):
+            with backend.store.writing(key) as file:
+                file.write(hashlib.sha256(content).digest())
+                file.write(content)
+            erase_stale(backend)
+    except Unavailable as error:
+        log.warning("The pooled sums could not be cached: %s", error)
+    return replace(snapshot, uncached=0)
+
+
+def erase_stale(backend: Backend) -> None:
+    """The caches that may hold something of a purged expert or a deleted collection."""
+    stored = [key for key, _ in backend.store.listing(POOLS)]
+    current = tuple(_keys(backend).values())
+    for key in stored:
+        if not key.startswith(current):  # one that is being written has a suffix
+            backend.store.delete(key)
+
+
+def _keys(backend: Backend) -> dict[str, str]:
+    """By collection id. Every purge changes the key."""
+    purges = retention.purges(backend.database)
+    return {collection_id: f"{POOLS}/{collection_id}.{count}.v{_LAYOUT}" for collection_id, count in purges.items()}
+
+
+def _read(backend: Backend, key: str) -> Base | None:
+    try:
+        with backend.store.reading(key) as file:
+            digest, listing, body = file.read(32), file.readline(), file.read()
+    except Damaged:
+        return None
+    found = hashlib.sha256(listing)
+    found.update(body)
+    if found.digest() != digest:
+        log.warning("The cache %s is damaged, so every expert is read.", key)
+        return None
+    experts = {name: StoredExpert(artifact, dict(labels)) for name, artifact, labels in json.loads(listing)}
+    return Base(experts, Pooled.from_bytes(body, lambda name: network_of(name, experts[name], backend.artifact)))
