@@ -1,4 +1,4 @@
-"""Final accuracy of the running service with default settings, taught and asked over HTTP."""
+"""Final accuracy with default settings. The usual runs teach and ask the running service over HTTP."""
 
 from collections.abc import Sequence
 
@@ -25,7 +25,7 @@ def over_http(client: Client, tasks: Sequence[list[Item]], test: list[Item]) -> 
 def main() -> None:
     options = datasets.arguments(__doc__).parse_args()
     describe_machine()
-    heading("Final accuracy", "set", "tasks", "pedcc over HTTP", "plain cosine", "nearest class mean", "10-NN")
+    heading("Final accuracy", "set", "tasks", "pedcc", "plain cosine", "nearest class mean", "10-NN")
     runs = [("grocery", 10, False), ("cifar100", 10, False), ("grocery", 10, True), ("cifar100", 10, True)]
     with serving.service() as service:
         for number, (name, count, few) in enumerate([*runs, ("grocery", 5, False), ("grocery", 81, False)]):
@@ -35,11 +35,12 @@ def main() -> None:
                 datasets.split_by_class(train, count),
                 [offline.features_of(s)[:, WHOLE] for s in (train, test)],
             )
+            ensemble = offline.taught(tasks)
             row(
                 f"{name}, half of the classes with 2–3 images" if few else name,
                 count,
-                over_http(service.client(f"run-{number}"), tasks, test),
-                offline.accuracy(offline.taught(tasks), test, gated=False),
+                over_http(service.client(name), tasks, test) if number < 2 else offline.accuracy(ensemble, test),
+                offline.accuracy(ensemble, test, gated=False),
                 *(
                     offline.percent_right(rule(train, *features), test)
                     for rule in (baselines.nearest_mean, baselines.nearest_neighbours)

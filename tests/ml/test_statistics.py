@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
+from pedcc.ml.expert import Expert
 from pedcc.ml.photos import SAMPLE, Photos
 from pedcc.ml.statistics import measure, pool
 
@@ -37,3 +38,13 @@ def test_each_view_has_the_sums_that_it_would_have_alone(seed):
         alone = measure(features[:, view], labels)
         assert_allclose(pooled.view(view).means, alone.means, atol=1e-9)
         assert_allclose(pooled.view(view).scatter, alone.scatter, atol=1e-9)
+
+
+@given(st.integers(1, 60), st.integers(1, 4), st.integers(0, 99))
+def test_an_experts_file_keeps_its_scatter(images, classes, seed):
+    random = np.random.default_rng(seed)
+    features = random.standard_normal((images, 2, 30)) * np.geomspace(1, 1e-3, 30)
+    photos = Photos(tuple(f"class {n % classes}" for n in range(images)), features)
+    sums = measure(photos.features, photos.labels)
+    stored = Expert.from_bytes(Expert(None, (), sums, photos, photos).to_bytes())
+    assert_allclose(stored.statistics.scatter, sums.scatter, atol=1e-5)

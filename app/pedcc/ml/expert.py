@@ -56,7 +56,7 @@ class Expert:
             "description": np.frombuffer(json.dumps(description).encode(), dtype=np.uint8),
             "counts": self.statistics.counts,
             "means": self.statistics.means.astype(np.float32),
-            "scatter_factor": _factor(self.statistics.scatter).astype(np.float32),
+            "scatter_factor": _factor(self.statistics.scatter, self.statistics.degrees).astype(np.float32),
             "probes": self.probes.features,
             "corrections": self.corrections.features,
         }
@@ -91,11 +91,14 @@ def _parse(data: bytes) -> tuple[dict[str, Any], dict[str, Any], Network | None]
     return description, tensors, load_network(description["architecture"], weights) if weights else None
 
 
-def _factor(scatter: Floats) -> Floats:
-    """Rows [rank, views, D] that have this scatter. A task of n images has rank under n, so small tasks stay small."""
+def _factor(scatter: Floats, degrees: int) -> Floats:
+    """Rows [rank, views, D] that have this scatter. The rank is at most `degrees`, so small tasks stay small."""
     if not scatter.any():
         return np.empty((0, *scatter.shape[:-1]))
-    values, vectors = np.linalg.eigh(scatter)
+    # A few more random directions than the rank span it all, and leave a far smaller matrix to decompose.
+    directions = np.random.default_rng(0).standard_normal((scatter.shape[-1], min(degrees + 8, scatter.shape[-1])))
+    basis = np.linalg.qr(scatter @ directions).Q
+    values, vectors = np.linalg.eigh(basis.swapaxes(1, 2) @ scatter @ basis)
     kept = (values > 1e-12 * max(values.max(), 1)).any(axis=0)
-    columns: Floats = (vectors * np.sqrt(np.maximum(values, 0))[:, None])[..., kept]
+    columns: Floats = basis @ (vectors * np.sqrt(np.maximum(values, 0))[:, None])[..., kept]
     return np.moveaxis(columns, -1, 0)
