@@ -15,6 +15,7 @@ _RIVALS = 3  # the nearest classes, which all need that many
 _CLASS_TOLERANCE = 5  # times the collection's
 _LEAST_DOUBT = 0.02  # of the probes get a second look even if none is misled, since later photos will stray further
 _LEAST_SURE = 0.45  # a glance costs two fifths of a whole look, so it has to save more than that
+_LEAST_FLAGGED = 0.02  # twice the usual, since an image is unknown only if the glance doubted it too
 _WEIGHT = 0.3  # of the glance, in a second look
 
 
@@ -41,7 +42,7 @@ class Glance:
         self.gate = gate
         targets, whole, glance = probes
         self.trust = Trust(targets, glance, counts)
-        self.second_trust = Trust(targets, second_look(glance, whole), counts)
+        self.second_trust = Trust(targets, second_look(glance, whole), counts, _LEAST_FLAGGED)
         # A class that is rare in a large collection is hardly among the probes.
         self._thin = counts < max(LEAST_IMAGES, min(LEAST_IMAGES * counts.sum() / len(targets), counts.mean() / 5))
 

@@ -15,7 +15,7 @@ _MOST_READINGS = 2_000_000  # images × classes; it bounds the work for each new
 
 # The share of taught images to flag is a third of the share answered wrongly, within these bounds.
 # Photos that are almost never confused tend to be near copies, and later ones will stray further.
-_FLAGGED = (0.01, 0.05)
+_LEAST_FLAGGED, _MOST_FLAGGED = 0.01, 0.05
 
 
 def familiarity(resemblances: Floats) -> Floats:
@@ -34,11 +34,13 @@ def left_out(gate: Gate, statistics: Statistics, photos: Photos, view: int) -> t
 
 
 class Trust:
-    def __init__(self, targets: Integers, probes: Reading, counts: Integers) -> None:
+    def __init__(
+        self, targets: Integers, probes: Reading, counts: Integers, least_rate: float = _LEAST_FLAGGED
+    ) -> None:
         """`targets` and `probes` come from `left_out`. `counts` are the images of each class."""
         self._sharpness = _best_sharpness(probes.distances, targets, float(counts.mean()))
         mistakes = np.count_nonzero(probes.distances.argmin(axis=1) != targets)
-        usual_rate = float(np.clip(mistakes / max(len(targets), 1) / 3, *_FLAGGED))
+        usual_rate = float(np.clip(mistakes / max(len(targets), 1) / 3, least_rate, _MOST_FLAGGED))
         self._threshold = lru_cache(8)(partial(_threshold, familiarity(probes.resemblances), usual_rate))
 
     def confidences(self, distances: Floats) -> Floats:
