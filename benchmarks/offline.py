@@ -29,7 +29,7 @@ from pedcc.ml.views import VIEWS
 @cache
 def encoders() -> Encoders:
     threadpool_limits(1, "blas")  # as in the service
-    return Encoders(default_cache_dir())
+    return Encoders(default_cache_dir(), bulk=True)
 
 
 @cache

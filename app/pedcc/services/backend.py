@@ -41,5 +41,7 @@ def _scratch_folder(settings: Settings) -> Path:
     return folder
 
 
-def encoders_for(settings: Settings) -> Encoders:
-    return Encoders(settings.cache_dir, settings.encoder, folder=settings.encoder_dir, device=settings.device)
+def encoders_for(settings: Settings, *, bulk: bool = False) -> Encoders:
+    return Encoders(
+        settings.cache_dir, settings.encoder, folder=settings.encoder_dir, device=settings.device, bulk=bulk
+    )

@@ -85,7 +85,7 @@ class Batch:
 class Workbench:
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
-        self.encoders = encoders_for(backend.settings)
+        self.encoders = encoders_for(backend.settings, bulk=True)
         self._decoder = Decoder(backend.settings.max_image_pixels)
         self._last: Snapshot | None = None
 

@@ -26,14 +26,24 @@ RECIPE = 3  # raise it when the compiler's output changes, so that caches are re
 
 class Encoders:
     def __init__(
-        self, cache: Path, default: str | None = None, *, folder: Path | None = None, device: str = "auto"
+        self,
+        cache: Path,
+        default: str | None = None,
+        *,
+        folder: Path | None = None,
+        device: str = "auto",
+        bulk: bool = False,
     ) -> None:
-        """`folder` holds a local encoder, the default unless one is named. `device` is auto, cpu or cuda."""
+        """`folder` holds a local encoder, the default unless one is named. `device` is auto, cpu or cuda.
+
+        With `bulk`, only throughput counts, not the latency of one image.
+        """
         self.default = describe_folder(folder) if folder and not default else ENCODERS[default or "balanced"]
         self.device = "cuda" if device != "cpu" and cuda_devices() else "cpu"
         if device == "cuda" and self.device != "cuda":
             raise Misconfigured("The device is set to cuda, but PyTorch finds no usable GPU.")
         self._cache = cache
+        self._bulk = bulk
         self._folder = folder
         self._engines: dict[EncoderSpec, Engine] = {}
         self._lock = threading.Lock()
@@ -56,7 +66,7 @@ class Encoders:
 
     def _load(self, spec: EncoderSpec) -> Engine:
         if self.device == "cpu":
-            return checked_engine(self._compiled(spec), spec)
+            return checked_engine(self._compiled(spec), spec, bulk=self._bulk)
         from pedcc.ml.encoders.network import EncoderNetwork
         from pedcc.ml.encoders.torch_engine import TorchEngine
 

@@ -55,13 +55,15 @@ class _Request:
 
 
 class OpenVinoEngine:
-    def __init__(self, model: Path, spec: EncoderSpec, precision: str | None = None) -> None:
+    def __init__(self, model: Path, spec: EncoderSpec, precision: str | None, *, bulk: bool) -> None:
+        """An engine for `bulk` work saves the memory and time of the models for lone images."""
         self._cutter = Cutter(spec)
         options = {"ENABLE_CPU_PINNING": "NO"} | ({"INFERENCE_PRECISION_HINT": precision} if precision else {})
         core = import_openvino().Core()
+        stored = core.read_model(model)
 
         def fixed(patches: int) -> Any:
-            graph = core.read_model(model)
+            graph = stored.clone()  # the weights are shared
             graph.reshape({0: [1, patches, 3 * spec.patch**2], 1: [1, patches]})
             return graph
 
@@ -72,9 +74,10 @@ class OpenVinoEngine:
                     partial(core.compile_model, device_name="CPU", config=options | {"PERFORMANCE_HINT": hint}),
                     map(fixed, self._cutter.counts),
                 )
-                for hint in ("THROUGHPUT", "LATENCY")
+                for hint in (["THROUGHPUT"] if bulk else ["THROUGHPUT", "LATENCY"])
             ]
-        crowd, lone = map(list, compiling)
+        compiled = [list(views) for views in compiling]
+        crowd, lone = compiled[0], compiled[-1]
         streams = min(int(view.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")) for view in crowd)
         self.description = f"OpenVINO {model.stem}"
         self.size = spec.size
@@ -99,14 +102,14 @@ class OpenVinoEngine:
             self._idle.put(requests)
 
 
-def checked_engine(folder: Path, spec: EncoderSpec) -> OpenVinoEngine:
+def checked_engine(folder: Path, spec: EncoderSpec, *, bulk: bool = False) -> OpenVinoEngine:
     """Check at every start, since a cache can move to another CPU with a disk or an image."""
     reference = safetensors.numpy.load_file(folder / REFERENCE)
     models = [INT8_MODEL, FLOAT_MODEL] if platform.machine() == "x86_64" else [FLOAT_MODEL]  # Arm simulates int8
     # OpenVINO's own choice for the float layers is bf16 or f16 where the CPU has them.
     for model, precision in itertools.product(models, (None, "f32")):
         try:
-            engine = OpenVinoEngine(folder / model, spec, precision)
+            engine = OpenVinoEngine(folder / model, spec, precision, bulk=bulk)
         except RuntimeError as error:
             log.info("OpenVINO cannot run %s here: %s", model, str(error).strip().splitlines()[-1])
             continue
