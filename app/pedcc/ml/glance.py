@@ -43,6 +43,8 @@ class Glance:
         targets, whole, glance = probes
         self.trust = Trust(targets, glance, counts)
         self.second_trust = Trust(targets, second_look(glance, whole), counts, _LEAST_FLAGGED)
+        # Seeing less is no reason to be surer.
+        self.trust.sharpness = min(self.trust.sharpness, self.second_trust.sharpness)
         # A class that is rare in a large collection is hardly among the probes.
         self._thin = counts < max(LEAST_IMAGES, min(LEAST_IMAGES * counts.sum() / len(targets), counts.mean() / 5))
 

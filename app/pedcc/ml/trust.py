@@ -38,14 +38,14 @@ class Trust:
         self, targets: Integers, probes: Reading, counts: Integers, least_rate: float = _LEAST_FLAGGED
     ) -> None:
         """`targets` and `probes` come from `left_out`. `counts` are the images of each class."""
-        self._sharpness = _best_sharpness(probes.distances, targets, float(counts.mean()))
+        self.sharpness = _best_sharpness(probes.distances, targets, float(counts.mean()))
         mistakes = np.count_nonzero(probes.distances.argmin(axis=1) != targets)
         usual_rate = float(np.clip(mistakes / max(len(targets), 1) / 3, least_rate, _MOST_FLAGGED))
         self._threshold = lru_cache(8)(partial(_threshold, familiarity(probes.resemblances), usual_rate))
 
     def confidences(self, distances: Floats) -> Floats:
         """softmax(−β log d²). The posterior's own temperature differs thirtyfold between collections."""
-        return np.exp(log_softmax(-self._sharpness * np.log1p(distances)))
+        return np.exp(log_softmax(-self.sharpness * np.log1p(distances)))
 
     def threshold(self, rate: float | None = None) -> float:
         """The familiarity under which an image is unknown. `rate` is the share of taught images to flag."""
