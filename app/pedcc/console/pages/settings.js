@@ -7,7 +7,7 @@ import { actions, button, card, field, heading, select, table, toast } from "../
 const ENCODERS = {
   "": "The service's default",
   balanced: "Balanced",
-  fast: "Fast: quicker, a little less accurate",
+  fast: "Fast: quicker, less accurate",
   accurate: "Accurate: slower, and a larger download",
   none: "None: every task trains a whole network",
 };
