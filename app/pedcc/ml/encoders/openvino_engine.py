@@ -27,7 +27,8 @@ log = logging.getLogger(__name__)
 INT8_MODEL = "int8.xml"
 FLOAT_MODEL = "float.xml"
 REFERENCE = "reference.safetensors"
-LEAST_AGREEMENT = 0.98  # the mean cosine to PyTorch's features; int8 can saturate on a CPU without VNNI
+# The mean cosine to PyTorch's features. Sound int8 reaches 0.99; without VNNI it saturates, and reaches 0.98.
+LEAST_AGREEMENT = 0.985
 _CROWD_SECONDS = 0.1  # after two images overlapped, more are likely to follow
 
 
