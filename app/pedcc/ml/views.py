@@ -8,7 +8,7 @@ WHOLE: Final = 0  # every patch
 GLANCE: Final = 1  # two fifths of them: the middle, and what stands out around it
 VIEWS: Final = (WHOLE, GLANCE)
 
-TOLERANCE = 0.003  # the share of images that a glance may mislead about; second looks win back as many
+TOLERANCE = 0.003  # the share of the taught images that a glance may mislead about
 
 
 class Features(Protocol):
