@@ -33,7 +33,7 @@ def test_a_kill_at_any_step_ends_in_one_expert(embedded, faults, name, step):
     client = embedded.client(name)
     faults.order(step, "wait")
     task = submit(client)
-    faults.await_arrival(step)
+    faults.await_arrival(step, task)
     if step != "committed":
         with pytest.raises(Conflict):
             client.predict(photo("disc"))

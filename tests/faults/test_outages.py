@@ -48,7 +48,7 @@ def test_a_training_outlives_a_restart_of_postgresql(cluster, serving, postgres,
     assert still_predicts(serving)
     faults.order("training", "wait")
     task = submit(client)
-    faults.await_arrival("training")
+    faults.await_arrival("training", task)
     postgres.stop()
     try:
         faults.clear()
@@ -79,7 +79,7 @@ def test_while_s3_fails_uploads_are_refused_and_a_running_task_fails_with_the_ca
     client = cluster.gateway.client(name)
     faults.order("training", "wait")
     task = submit(client)
-    faults.await_arrival("training")
+    faults.await_arrival("training", task)
     cluster.s3.working = False
     try:
         faults.clear()

@@ -10,12 +10,16 @@ from tests.support.pictures import photo
 from tests.support.processes import Service, Worker, eventually
 
 
+def await_drop(task, *workers):
+    eventually(lambda: any(f"is dropped. task_id={task.id}" in worker.log for worker in workers))
+
+
 @pytest.mark.parametrize("step", [step for step in STEPS if step != "storing"])  # S3 has no half-written file
 def test_a_kill_at_any_step_ends_in_one_expert(cluster, faults, name, step):
     client = cluster.gateway.client(name)
     faults.order(step, "wait")
     task = submit(client)
-    faults.await_arrival(step)
+    faults.await_arrival(step, task)
     cluster.worker.popen.kill()
     cluster.worker.start()
     assert assert_learned_once(client, task).attempts == (1 if step == "committed" else 2)
@@ -25,7 +29,7 @@ def test_a_worker_told_to_stop_hands_its_task_back(cluster, faults, name):
     client = cluster.gateway.client(name)
     faults.order("training", "wait")
     task = submit(client)
-    faults.await_arrival("training")
+    faults.await_arrival("training", task)
     cluster.worker.popen.terminate()
     assert cluster.worker.popen.wait(60) == 0
     assert client.task(task.id).status == "queued"
@@ -55,31 +59,32 @@ class TestWithASecondWorkerAndGateway:
         client = cluster.gateway.client(name)
         faults.order("stored", "wait")
         task = submit(client)
-        faults.await_arrival("stored")
+        faults.await_arrival("stored", task)
         (paused,) = [worker for worker in (cluster.worker, second[0]) if task.id in worker.log]
         paused.popen.send_signal(signal.SIGSTOP)
         assert ended(client, task).attempts == 2
         faults.clear()
         paused.popen.send_signal(signal.SIGCONT)
-        eventually(lambda: f"is dropped. task_id={task.id}" in paused.log)
+        await_drop(task, paused)
         assert_learned_once(client, task)
 
     def test_a_long_training_holds_up_no_short_one(self, cluster, second, faults, name):
         client = cluster.gateway.client(name)
         faults.order("training", "wait")
         long = submit(client, ("dots", "cross"))
-        faults.await_arrival("training")
+        faults.await_arrival("training", long)
         assert [ended(client, task).status for task in [submit(client) for _ in range(3)]] == ["succeeded"] * 3
         assert client.cancel(long.id).status == "cancelled"
+        await_drop(long, cluster.worker, second[0])
 
     def test_a_cancel_just_before_the_commit_wins(self, cluster, second, faults, name):
         client = cluster.gateway.client(name)
         faults.order("stored", "wait")
         task = submit(client)
-        faults.await_arrival("stored")
+        faults.await_arrival("stored", task)
         client.cancel(task.id)
         faults.clear()
-        eventually(lambda: f"is dropped. task_id={task.id}" in cluster.worker.log + second[0].log)
+        await_drop(task, cluster.worker, second[0])
         assert not list(client.experts())
 
     def test_predictions_during_publishing_never_fail_and_each_sees_one_version(self, cluster, second, name):

@@ -19,8 +19,9 @@ class Faults:
         """`wait` holds the next process that gets there. `hang`, `nan`, `MemoryError` or a signal hit every one."""
         (self._folder / step).write_text(action)
 
-    def await_arrival(self, step):
-        eventually((self._folder / f"{step}.reached").exists)
+    def await_arrival(self, step, task):
+        (reached,) = eventually(lambda: list(self._folder.glob(f"{step}.reached-by-*")))
+        assert reached.name.endswith(task.id), "an earlier test left a task running, which took the order"
 
     def clear(self):
         for path in self._folder.iterdir():

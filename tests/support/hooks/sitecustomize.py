@@ -22,7 +22,9 @@ def reach(step):
     order = FOLDER / step
     action = order.read_text() if order.exists() else None
     if action == "wait":
-        reached = order.with_suffix(".reached")
+        from pedcc import logs
+
+        reached = order.with_suffix(f".reached-by-{logs.task_id.get()}")
         order.rename(reached)
         while reached.exists():
             time.sleep(0.02)
