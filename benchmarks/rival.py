@@ -15,6 +15,7 @@ from pedcc.locations import default_cache_dir
 from pedcc.ml.arrays import Floats, Pixels
 from pedcc.ml.encoders.spec import BALANCED
 from pedcc.ml.encoders.weights import locate_weights
+from pedcc.ml.images import squeezed
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
@@ -22,7 +23,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 def decode(file: IO[bytes]) -> Pixels:
     image = Image.open(file)
     image.draft("RGB", (BALANCED.size, BALANCED.size))
-    return np.asarray(image.convert("RGB").resize((BALANCED.size, BALANCED.size), Image.Resampling.BICUBIC))
+    return np.asarray(squeezed(image.convert("RGB"), BALANCED.size))
 
 
 def encoder(engine: str, threads: int) -> Callable[[Pixels], Floats]:

@@ -53,7 +53,7 @@ class Decoder:
             # A progressive JPEG is buffered whole, however small its draft.
             with self._reserved(full if image.info.get("progressive") else image.width * image.height):
                 image.load()
-                small = flatten(image).resize((size, size), Image.Resampling.BICUBIC, reducing_gap=3)
+                small = squeezed(flatten(image), size)
                 # Read after loading: TIFF turns itself then, and PNG may keep its EXIF at the end.
                 turn, profile = _turn_upright(image), image.info.get("icc_profile")
                 image.close()
@@ -94,6 +94,12 @@ class Decoder:
             with self._released:
                 self._free_pixels += pixels
                 self._released.notify()
+
+
+def squeezed(image: Image.Image, size: int) -> Image.Image:
+    """Hamming's filter shrinks as sharply as the bicubic one in two thirds of the time, but enlarges into blocks."""
+    resampling = Image.Resampling.HAMMING if min(image.size) >= size else Image.Resampling.BICUBIC
+    return image.resize((size, size), resampling, reducing_gap=3)
 
 
 def _turn_upright(image: Image.Image) -> Image.Transpose | None:
