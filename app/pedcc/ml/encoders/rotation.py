@@ -28,7 +28,7 @@ def rotate(network: EncoderNetwork) -> None:
     back.weight.copy_(torch.eye(width))
     back.bias.zero_()
     _read_rotated(transformer.norm, back, rotation)
-    transformer.add_module("norm", nn.Sequential(transformer.norm, back))
+    network.readout = back
 
 
 def _rotation_about_the_diagonal(width: int) -> Tensor:
