@@ -1,18 +1,17 @@
 """An expert, and the safetensors file that stores it."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import safetensors.numpy
 
 from pedcc.errors import Damaged
 from pedcc.ml.arrays import Floats
 from pedcc.ml.networks import Network, Remembered, load_network
 from pedcc.ml.photos import Photos
 from pedcc.ml.statistics import Statistics, scatter_of
+from pedcc.ml.tensor_files import pack, unpack
 
 FORMAT = 1
 
@@ -53,14 +52,13 @@ class Expert:
         }
         tensors = {f"network/{name}": value for name, value in self.network.tensors().items()} if self.network else {}
         tensors |= {
-            "description": np.frombuffer(json.dumps(description).encode(), dtype=np.uint8),
             "counts": self.statistics.counts,
             "means": self.statistics.means.astype(np.float32),
             "scatter_factor": _factor(self.statistics.scatter, self.statistics.degrees).astype(np.float32),
             "probes": self.probes.features,
             "corrections": self.corrections.features,
         }
-        return safetensors.numpy.save({name: np.asarray(value, order="C") for name, value in tensors.items()})
+        return pack(description, tensors)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Expert":
@@ -83,8 +81,7 @@ def network_in(data: bytes) -> Network:
 
 
 def _parse(data: bytes) -> tuple[dict[str, Any], dict[str, Any], Network | None]:
-    tensors = safetensors.numpy.load(data)
-    description = json.loads(tensors["description"].tobytes())
+    description, tensors = unpack(data)
     if description["format"] != FORMAT:
         raise Damaged(f"The expert has format {description['format']}, which needs a newer pedcc.")
     weights = {name.removeprefix("network/"): value for name, value in tensors.items() if "/" in name}

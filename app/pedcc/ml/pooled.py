@@ -1,6 +1,5 @@
 """What a set of experts adds up to. It can be grown, renamed and stored without reading them again."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -8,12 +7,12 @@ from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
-import safetensors.numpy
 
 from pedcc.ml.expert import Expert
 from pedcc.ml.networks import Deferred, Network
 from pedcc.ml.photos import SAMPLE, Photos
 from pedcc.ml.statistics import Statistics, pool
+from pedcc.ml.tensor_files import pack, unpack
 
 
 class Member(NamedTuple):
@@ -74,20 +73,18 @@ class Pooled:
             "corrections": [(expert_id, photos.labels) for expert_id, photos in self.corrections],
         }
         tensors = {
-            "description": np.frombuffer(json.dumps(description).encode(), dtype=np.uint8),
             "counts": sums.counts,
             "means": sums.means.astype(np.float32),
             "scatter": sums.scatter,
             "probes": self.probes.features,
             "corrections": np.concatenate(corrected) if corrected else np.empty(0),
         }
-        return safetensors.numpy.save({name: np.asarray(value, order="C") for name, value in tensors.items()})
+        return pack(description, tensors)
 
     @classmethod
     def from_bytes(cls, data: bytes, network_of: Callable[[str], Network]) -> "Pooled":
         """`network_of` is asked for an expert's network, by its id, when that is first needed."""
-        tensors = safetensors.numpy.load(data)
-        description = json.loads(tensors["description"].tobytes())
+        description, tensors = unpack(data)
         sums = tensors["counts"], tensors["means"], tensors["scatter"], description["degrees"]
         ends = accumulate(len(labels) for _, labels in description["corrections"])
         return cls(
