@@ -28,7 +28,11 @@ class LeftOut(NamedTuple):
 
 
 def second_look(glance: Reading, whole: Reading) -> Reading:
-    return Reading(*(_WEIGHT * first + (1 - _WEIGHT) * second for first, second in zip(glance, whole, strict=True)))
+    """Distances blend as logs, or a glance that missed a defect would outvote the whole image by its sheer distance."""
+    return Reading(
+        np.expm1(_WEIGHT * np.log1p(glance.distances) + (1 - _WEIGHT) * np.log1p(whole.distances)),
+        _WEIGHT * glance.resemblances + (1 - _WEIGHT) * whole.resemblances,
+    )
 
 
 class Glance:
