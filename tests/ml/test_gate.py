@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose
 
 from pedcc.ml.gate import Gate
@@ -6,11 +7,12 @@ from pedcc.ml.statistics import measure, positions
 from tests.support.features import clusters
 
 
-def test_distances_are_mahalanobis_to_centres_of_the_images_length_with_an_allowance_for_small_classes():
-    images = clusters(range(3), 20)
+@pytest.mark.parametrize("size", [24, 301])
+def test_distances_are_mahalanobis_to_centres_of_the_images_length_with_an_allowance_for_small_classes(size):
+    images = clusters(range(3), 20, dimension=size)
     sums = measure(images.inputs[17:], images.labels[17:])
     covariance = sums.scatter / (43 - 3)
-    precision = np.linalg.inv(0.9 * covariance + 0.1 * covariance.diagonal().mean() * np.eye(24))
+    precision = np.linalg.inv(0.9 * covariance + 0.1 * covariance.diagonal().mean() * np.eye(size))
     point, centres = (vectors - sums.means.mean(axis=0) / 2 for vectors in (images.inputs[:1], sums.means))
 
     def squared_lengths(vectors):

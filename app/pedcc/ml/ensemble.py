@@ -69,7 +69,10 @@ class Ensemble:
             for photos in (probes, self._corrections)
         )
         glance = Glance(gate, sums.counts, taught, corrected, self.tolerance)
-        return glance if glance.pays else None
+        if glance.pays:
+            return glance
+        self.trust = Trust(taught.targets, taught.whole, sums.counts)  # while its readings are at hand
+        return None
 
     def prepare(self) -> None:
         """Fit the gates and calibrate now, so that no answer has to wait for it."""

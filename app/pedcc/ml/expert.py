@@ -50,15 +50,15 @@ class Expert:
             "probes": self.probes.labels,
             "corrections": self.corrections.labels,
         }
-        tensors = {f"network/{name}": value for name, value in self.network.tensors().items()} if self.network else {}
-        tensors |= {
+        weights = {f"network/{name}": value for name, value in self.network.tensors().items()} if self.network else {}
+        tensors: dict[str, Any] = {
             "counts": self.statistics.counts,
             "means": self.statistics.means.astype(np.float32),
             "scatter_factor": _factor(self.statistics.scatter, self.statistics.degrees).astype(np.float32),
             "probes": self.probes.features,
             "corrections": self.corrections.features,
         }
-        return pack(description, tensors)
+        return pack(description, weights | tensors)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Expert":

@@ -33,7 +33,7 @@ class Gate:
         covariance = statistics.scatter / self._degrees
         variance = max(float(np.trace(covariance)) / len(covariance), LEAST_VARIANCE)
         shrunk = (1 - SHRINKAGE) * covariance + SHRINKAGE * variance * np.eye(len(covariance))
-        self._whitening = np.ascontiguousarray(np.linalg.inv(np.linalg.cholesky(shrunk)).T, dtype=np.float32)
+        self._whitening = np.ascontiguousarray(_triangular_inverse(np.linalg.cholesky(shrunk)).T, dtype=np.float32)
         # From halfway to the classes' middle, angles best tell classes and strangers apart.
         self._origin = (means.mean(axis=0) / 2).astype(np.float32)
         self._corrected = positions(corrections.labels if corrections else (), statistics.labels)
@@ -93,6 +93,15 @@ def log_softmax(logits: Floats) -> Floats:
     shifted: Floats = logits - logits.max(axis=-1, keepdims=True)
     shifted -= np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
     return shifted
+
+
+def _triangular_inverse(lower: Floats) -> Floats:
+    """By halves. NumPy's general inverse takes five times as long, and each new version waits for two."""
+    half = len(lower) // 2
+    if half < 64:
+        return np.linalg.inv(lower)
+    first, second = _triangular_inverse(lower[:half, :half]), _triangular_inverse(lower[half:, half:])
+    return np.block([[first, np.zeros((half, len(second)))], [-second @ lower[half:, :half] @ first, second]])
 
 
 def _compare(point_lengths: Floats | float, products: Floats, centre_lengths: Floats) -> tuple[Floats, Floats]:

@@ -96,7 +96,7 @@ async def get_task(request: Request, gateway: Services, task: OwnTask, query: An
         return task
     tasks, started = gateway.backend.tasks, time.monotonic()
     while (waited := time.monotonic() - started) < query.wait and not request.app.state.stopping:
-        await asyncio.sleep(min(0.02 + waited / 50, 0.25, query.wait - waited))
+        await asyncio.sleep(min(0.02 + waited / 200, 0.25, query.wait - waited))
         if await asyncio.to_thread(tasks.has_ended, task.id) or await request.is_disconnected():
             break
     return await asyncio.to_thread(tasks.get, task.id)

@@ -38,7 +38,7 @@ class Schedule:
 @dataclass(frozen=True)
 class Recipe:
     architecture: str = "head"
-    schedule: Schedule = Schedule("adamw", 3e-3, "one-cycle", weight_decay=0.05, batch=128, epochs=12, least_steps=300)
+    schedule: Schedule = Schedule("adamw", 2e-3, "one-cycle", weight_decay=0.05, batch=64, epochs=12, least_steps=200)
     seed: int = 0
     dimension: int | None = None  # of the centres; by default, room for a simplex up to 512 classes
     # s, m and n, as in the public code of the first paper's authors
@@ -54,11 +54,7 @@ class Recipe:
     most_rounds: int = 5
 
 
-_FAST_NETWORK = Recipe(
-    schedule=Schedule("adamw", 2e-3, "one-cycle", weight_decay=0.05, batch=64, epochs=12, least_steps=200),
-    dimension=512,
-    jitter=True,
-)
+_FAST_NETWORK = Recipe(dimension=512, jitter=True)
 _PRESETS = {
     "paper1": Recipe("vgg", Schedule("sgd", 0.1, "paper1", 5e-4, batch=256, epochs=120), dimension=512, jitter=True),
     "paper2": Recipe(
