@@ -4,6 +4,7 @@ from contextlib import closing
 import pytest
 
 from pedcc.errors import Damaged
+from pedcc.ml.encoders.loading import Encoders
 from pedcc.ml.fan_out import FanOut
 from pedcc.registry.changes import Changes
 from pedcc.schemas.catalogue import ClassChange
@@ -15,6 +16,7 @@ from pedcc.services.snapshots import build_snapshot
 from pedcc.services.upkeep import clean_up
 from pedcc.settings import Settings
 from tests.support.features import clusters, expert_for
+from tests.support.processes import eventually
 from tests.support.stock import stock
 
 QUESTIONS = clusters(range(38), 1, seed=99, noise=0.1).features
@@ -86,6 +88,34 @@ def test_new_experts_and_renames_build_on_the_cache_or_the_loaded_version(shop):
         snapshot, reads = shop.load(before)
         assert reads == 1
         shop.assert_as_if_read_anew(snapshot)
+
+
+def test_a_merge_reads_no_expert(shop):
+    first = shop.load()[0]
+    ids = {label: stored.id for label, stored in shop.description.classes.items()}
+    for gone, kept in (("class 33", "class 00"), ("class 01", "class 05")):  # in one expert, then in several
+        shop.changes.merge_class("default", ids[gone], ids[kept])
+    for before in (None, first):
+        snapshot, reads = shop.load(before)
+        assert (reads, len(snapshot.ensemble.labels)) == (0, 32)
+        shop.assert_as_if_read_anew(snapshot)
+
+
+def test_on_postgresql_and_s3_a_gateway_starts_from_the_cache_and_reads_each_network_ahead_once(
+    tmp_path, postgres, s3, monkeypatch
+):
+    shared = {"PEDCC_DATABASE_URL": postgres.new_database(), "PEDCC_STORAGE_URL": s3.new_prefix()}
+    for name, value in (s3.environment | shared).items():
+        monkeypatch.setenv(name, value)
+    stock(tmp_path, "default", [expert_for(clusters([k], 4, k), epochs=1) for k in range(32)], None)
+    shop = Installation(Backend(Settings(data_dir=tmp_path / "data")))
+    with closing(shop.backend.database):
+        assert [shop.load()[1], shop.load()[1]] == [32, 0]
+        serving, version = Serving(shop.backend, Encoders(tmp_path)), shop.backend.catalogue.latest("default")
+        snapshot = serving.load("default", version).snapshot
+        eventually(lambda: all(member.network.is_read for member in snapshot.ensemble.members))
+        shop.assert_as_if_read_anew(snapshot)
+        assert shop.reads == 32
 
 
 def test_merging_splitting_deleting_and_removing_stay_exact(shop):

@@ -52,6 +52,10 @@ class Deferred:
         self.read = cache(read)
 
     @property
+    def is_read(self) -> bool:
+        return bool(self.read.cache_info().currsize)
+
+    @property
     def centres(self) -> Floats:
         return self.read().centres
 

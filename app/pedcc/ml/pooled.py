@@ -51,7 +51,7 @@ class Pooled:
         return cls(pool(sums()), Photos.joined(probes).sample(), members, corrections)
 
     def renamed(self, names: Mapping[str, str]) -> "Pooled":
-        """`names` has every class, and merges none. It is fit to be a `base` only: its classes are not sorted."""
+        """`names` has every class. It is fit to be a `base` only: its classes are not yet sorted or merged."""
         return Pooled(
             self.statistics.relabelled(names),
             self.probes.relabelled(names),

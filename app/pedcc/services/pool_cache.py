@@ -34,18 +34,13 @@ def keep(backend: Backend, snapshot: Snapshot) -> Snapshot:
     """Store the snapshot's sums, if the cache has fallen behind."""
     if snapshot.ensemble is None or snapshot.uncached <= MOST_UNCACHED:
         return snapshot
-    experts = [
-        (name, stored.artifact, list(stored.labels.items())) for name, stored in snapshot.description.experts.items()
-    ]
-    content = b"%b\n%b" % (json.dumps(experts).encode(), snapshot.ensemble.pooled.to_bytes())
+    stored = snapshot.description.experts
     try:
         key = _keys(backend).get(snapshot.version.collection_id)
         # In this order, a purge that came after the snapshot either shows here or makes the key stale.
         published = retention.running_tasks_and_artifacts(backend.database)[1]
-        if key and published.issuperset(artifact for _, artifact, _ in experts):
-            with backend.store.writing(key) as file:
-                file.write(hashlib.sha256(content).digest())
-                file.write(content)
+        if key and published.issuperset(expert.artifact for expert in stored.values()):
+            _write(backend, key, Base(stored, snapshot.ensemble.pooled))
             erase_stale(backend)
     except Unavailable as error:
         log.warning("The pooled sums could not be cached: %s", error)
@@ -65,6 +60,14 @@ def _keys(backend: Backend) -> dict[str, str]:
     """By collection id. Every purge changes the key."""
     purges = retention.purges(backend.database)
     return {collection_id: f"{POOLS}/{collection_id}.{count}.v{_LAYOUT}" for collection_id, count in purges.items()}
+
+
+def _write(backend: Backend, key: str, base: Base) -> None:
+    experts = [(name, stored.artifact, list(stored.labels.items())) for name, stored in base.experts.items()]
+    content = b"%b\n%b" % (json.dumps(experts).encode(), base.pooled.to_bytes())
+    with backend.store.writing(key) as file:
+        file.write(hashlib.sha256(content).digest())
+        file.write(content)
 
 
 def _read(backend: Backend, key: str) -> Base | None:

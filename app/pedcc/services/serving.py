@@ -88,8 +88,9 @@ class Serving:
             import torch
 
             torch.set_num_threads(1)  # requests already run side by side, one a core
-        if deferred := [member.network for member in snapshot.ensemble.members if isinstance(member.network, Deferred)]:
-            threading.Thread(target=_read_ahead, args=[deferred], name="pedcc-read-ahead", daemon=True).start()
+        networks = (member.network for member in snapshot.ensemble.members)
+        if unread := [network for network in networks if isinstance(network, Deferred) and not network.is_read]:
+            threading.Thread(target=_read_ahead, args=[unread], name="pedcc-read-ahead", daemon=True).start()
         return Served(snapshot, self._encoders.engine(spec_from_json(snapshot.description.encoder)))
 
 

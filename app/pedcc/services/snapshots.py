@@ -66,7 +66,7 @@ def network_of(expert_id: str, stored: StoredExpert, read: ReadArtifact) -> Netw
 
 
 def _fitted(base: Base | None, stored: dict[str, StoredExpert]) -> Base | None:
-    """`base` under the present names, unless an expert has gone or a class was merged, split or deleted."""
+    """`base` under the present names, unless an expert has gone or a class was split or deleted."""
     if base is None or list(base.experts) != list(stored)[: len(base.experts)]:
         return None
     renames = set[tuple[str, str]]()
@@ -76,7 +76,7 @@ def _fitted(base: Base | None, stored: dict[str, StoredExpert]) -> Base | None:
             return None
         renames.update((label, now.labels[position]) for position, label in then.labels.items())
     names = dict(renames)
-    if len(set(names.values())) < len(renames):
+    if len(names) < len(renames):
         return None
     return base if all(old == new for old, new in renames) else base._replace(pooled=base.pooled.renamed(names))
 
