@@ -105,3 +105,11 @@ def test_glances_settle_usual_photos_and_do_not_miss_an_object_in_a_corner(servi
     assert looks("glance") - glances == 32
     assert looks("whole") - whole < 8
     assert [client.predict(on_a_belt(*each, anywhere=True)).label for each in asked] == [str(kind) for kind, _ in asked]
+
+    # An evaluation takes the same looks as a prediction, and so gives the same answers.
+    mislabelled = {f"other/{kind}-{n}.jpg": on_a_belt(kind, n) for kind, n in asked}
+    report = client.report(client.evaluate(zipped(mislabelled)).id)
+    answers = {name: client.predict(data) for name, data in mislabelled.items()}
+    assert {m.name: (m.answered, m.confidence) for m in report.wrong} == {
+        name: (answer.label, pytest.approx(answer.confidence, abs=1e-3)) for name, answer in answers.items()
+    }

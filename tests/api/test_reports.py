@@ -44,3 +44,14 @@ def test_an_evaluation_scores_any_version_says_what_changed_and_changes_nothing(
     assert client.report(client.evaluate(test, classes=["disc"]).id).accuracy == 1 / 3
     assert next(client.versions()).version == 2
     refused(http("POST", "/evaluations", {"version": 9}, files={"archive": test}), 404, "version 9")
+
+
+def test_an_evaluation_goes_on_past_an_unreadable_file_and_a_version_that_cannot_be_compared(client):
+    client.learn(zipped(photos("disc", "cross")))
+    client.learn(zipped(photos("grid")))
+    files = photos("grid", each=2, start=50) | {"grid/cut.jpg": photo("grid")[:900]}
+    task = client.evaluate(zipped(files), against=1, classes=["grid"])
+    assert (task.accepted, [skip.name for skip in task.skipped]) == (2, ["grid/cut.jpg"])
+    assert "Version 1 could not be compared" in task.warnings[0]
+    report = client.report(task.id)
+    assert (report.accuracy, report.changes) == (1, None)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
 from typing import IO
 
 from pedcc.ml.arrays import Floats, Pixels
@@ -28,17 +27,20 @@ def pixel_source(decoder: Decoder, open_file: Callable[[], IO[bytes]]) -> PixelS
     return pixels
 
 
-@dataclass(frozen=True)
-class _Encoding:
-    """Encodes only the views that are asked for."""
+class Encoding:
+    """Encodes only the views that are asked for, and each once."""
 
-    engine: Engine
-    image: Pixels
-    stage: Stage
+    def __init__(self, engine: Engine, image: Pixels, stage: Stage = nullcontext) -> None:
+        self._engine = engine
+        self._image = image
+        self._stage = stage
+        self.encoded: dict[int, Floats] = {}  # by view, in the order of asking
 
     def __getitem__(self, view: int) -> Floats:
-        with self.stage("glance" if view == GLANCE else "whole"):
-            return self.engine.embed(self.image, view)
+        if view not in self.encoded:
+            with self._stage("glance" if view == GLANCE else "whole"):
+                self.encoded[view] = self._engine.embed(self._image, view)
+        return self.encoded[view]
 
 
 class Answerer:
@@ -59,7 +61,7 @@ class Answerer:
         with stage("decode"):
             image = pixels(engine.size)
         with stage("recognise"):
-            return self.from_features(_Encoding(engine, image, stage), pixels)
+            return self.from_features(Encoding(engine, image, stage), pixels)
 
     def from_features(self, features: Features, pixels: PixelSource) -> Prediction:
         answer = self._fan_out.answer(features, pixels)

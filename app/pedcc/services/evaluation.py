@@ -1,20 +1,49 @@
 """Score a labelled batch against a version, and say what changed since another. This runs in the trainer."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
 
 from pedcc.errors import Conflict, Invalid, some
-from pedcc.ml.views import WHOLE
+from pedcc.ml.arrays import Floats
+from pedcc.ml.batches.pack import Sample
+from pedcc.ml.training.networks import torch_threads
 from pedcc.registry.catalogue import Version
 from pedcc.registry.leases import Lease
 from pedcc.registry.tasks import Account
-from pedcc.schemas.predictions import PredictQuery
+from pedcc.schemas.predictions import Prediction, PredictQuery
 from pedcc.schemas.reports import Changes
-from pedcc.schemas.tasks import EvaluationQuery, Progress
-from pedcc.services.answering import Answerer
+from pedcc.schemas.tasks import EvaluationQuery
+from pedcc.services.answering import Answerer, Encoding
 from pedcc.services.scoring import Verdict, basic_report, measured_rows, mistakes, score
-from pedcc.services.snapshots import nothing_taught
+from pedcc.services.snapshots import Snapshot, nothing_taught
 from pedcc.services.trainer_protocol import Outcome
-from pedcc.services.workbench import Tell, Workbench
+from pedcc.services.workbench import Batch, Tell, Workbench
+
+
+class _Judge:
+    """One version. A class that has been renamed since is right under either name."""
+
+    def __init__(self, snapshot: Snapshot, names_now: Mapping[str, str], asked: EvaluationQuery) -> None:
+        self._renamed = {label: names_now.get(kept.id, label) for label, kept in snapshot.description.classes.items()}
+        self.labels = {*self._renamed, *self._renamed.values()}
+        allowed = [label for label, now in self._renamed.items() if {label, now}.intersection(asked.classes)]
+        query = PredictQuery(collection=asked.collection, scoring=asked.scoring, classes=allowed or asked.classes)
+        self.answerer = Answerer(snapshot, query)
+        if snapshot.ensemble:
+            snapshot.ensemble.prepare()
+
+    def verdict(self, sample: Sample, answer: Prediction) -> Verdict:
+        answered = sample.label if self._renamed[answer.label] == sample.label else answer.label
+        return Verdict(sample.name, sample.label, answered, answer.confidence)
+
+
+class _Judged(NamedTuple):
+    verdicts: list[Verdict]  # by judge
+    unknown: bool
+    features: Floats  # of the first judge's first look, which every image gets
 
 
 def evaluate(bench: Workbench, lease: Lease, asked: EvaluationQuery, tell: Tell) -> Outcome:
@@ -22,50 +51,47 @@ def evaluate(bench: Workbench, lease: Lease, asked: EvaluationQuery, tell: Tell)
     if latest is None or asked.version is None:
         raise nothing_taught(lease.collection)
     names_now = {stored.id: label for label, stored in bench.backend.catalogue.describe(latest).classes.items()}
+
+    def judge(number: int) -> _Judge:
+        return _Judge(bench.snapshot(Version(latest.collection_id, number)), names_now, asked)
+
+    judges, warnings = [judge(asked.version)], []
+    if asked.against is not None:
+        try:
+            judges.append(judge(asked.against))
+        except (Conflict, Invalid) as error:
+            warnings.append(f"Version {asked.against} could not be compared: {error}")
     with bench.batch(lease, tell) as batch:
-        samples, images = batch.embed(batch.manifest.to_score())
-        account = Account(len(samples), sorted(set(images.labels)), list(batch.manifest.skipped), [])
-        if not samples:
-            return Outcome(account, error=batch.nothing_usable())
+        judged = _judge_all(batch, judges)
+    verdicts = [image.verdicts[0] for image in judged]
+    labels = [verdict.label for verdict in verdicts]
+    account = Account(len(judged), sorted(set(labels)), list(batch.manifest.skipped), warnings)
+    if not judged:
+        return Outcome(account, error=batch.nothing_usable())
 
-        def judge(number: int) -> tuple[list[Verdict], int, set[str]]:
-            """Each image's verdict, how many are unknown, and the labels that this version answers to."""
-            snapshot = bench.snapshot(Version(latest.collection_id, number))
-            # A class that has been renamed since is right under either name.
-            renamed = {label: names_now.get(stored.id, label) for label, stored in snapshot.description.classes.items()}
-            allowed = [label for label in renamed if {label, renamed[label]}.intersection(asked.classes)]
-            answerer = Answerer(
-                snapshot,
-                PredictQuery(collection=lease.collection, scoring=asked.scoring, classes=allowed or asked.classes),
-            )
-            verdicts, unknown = [], 0
-            for sample, features in zip(samples, images.features, strict=True):
-                answer = answerer.from_features(features, batch.pixels(sample))
-                answered = sample.label if renamed[answer.label] == sample.label else answer.label
-                verdicts.append(Verdict(sample.name, sample.label, answered, answer.confidence))
-                unknown += bool(answer.unknown)
-                tell(Progress(stage=f"scoring version {number}", done=len(verdicts), total=len(samples)))
-            return verdicts, unknown, {*renamed, *renamed.values()}
-
-        verdicts, unknown, taught = judge(asked.version)
-        rows = measured_rows(images.labels) if lease.encoder else []
-        report = basic_report(
-            "evaluation", (), verdicts, images.features[rows, WHOLE], [images.labels[row] for row in rows]
-        )
-        report.unknown = unknown if lease.encoder else None
-        if asked.against is not None:
-            try:
-                report.changes = _changes(asked.against, judge(asked.against)[0], verdicts)
-            except (Conflict, Invalid) as error:
-                account.warnings.append(f"Version {asked.against} could not be compared: {error}")
-
-    if untaught := [label for label in account.classes if label not in taught]:
-        account.warnings.append(
-            f"Version {asked.version} was never taught {some(untaught)}; those images count as wrong."
-        )
+    rows = measured_rows(labels) if lease.encoder else []
+    features = np.array([image.features for image in judged])[rows]
+    report = basic_report("evaluation", (), verdicts, features, [labels[row] for row in rows])
+    report.unknown = sum(image.unknown for image in judged) if lease.encoder else None
+    if asked.against is not None and len(judges) > 1:
+        report.changes = _changes(asked.against, [image.verdicts[1] for image in judged], verdicts)
+    if untaught := [label for label in account.classes if label not in judges[0].labels]:
+        warnings.append(f"Version {asked.version} was never taught {some(untaught)}; those images count as wrong.")
     if len(batch.manifest.to_score()) < len(batch.manifest.samples):
-        account.warnings.append("Only the validation and test folders were scored.")
+        warnings.append("Only the validation and test folders were scored.")
     return Outcome(replace(account, report=report.model_dump()))
+
+
+def _judge_all(batch: Batch, judges: list[_Judge]) -> list[_Judged]:
+    def look(sample: Sample) -> _Judged:
+        pixels = batch.pixels(sample)
+        features = Encoding(batch.engine, pixels(batch.engine.size))
+        answers = [judge.answerer.from_features(features, pixels) for judge in judges]
+        verdicts = [judge.verdict(sample, answer) for judge, answer in zip(judges, answers, strict=True)]
+        return _Judged(verdicts, bool(answers[0].unknown), next(iter(features.encoded.values())))
+
+    with torch_threads(1):  # images already run side by side
+        return [judged for _, judged in batch.each(look, batch.manifest.to_score(), "scoring")]
 
 
 def _changes(against: int, others: list[Verdict], verdicts: list[Verdict]) -> Changes:

@@ -5,11 +5,11 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import IO
+from typing import IO, TypeVar
 
 import numpy as np
 
-from pedcc.errors import PedccError
+from pedcc.errors import Invalid, PedccError, TooLarge, Unsupported
 from pedcc.ml.arrays import Floats, Pixels
 from pedcc.ml.batches.pack import Manifest, Sample, Skip, read_manifest
 from pedcc.ml.batches.spans import open_span
@@ -30,6 +30,7 @@ from pedcc.services.snapshots import Snapshot
 from pedcc.storage.files import upload_key
 
 Tell = Callable[[Progress], None]
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -46,10 +47,24 @@ class Batch:
     def pixels(self, sample: Sample) -> PixelSource:
         return pixel_source(self.decoder, partial(open_span, self.pack.fileno(), sample.offset, sample.size))
 
+    def each(
+        self, job: Callable[[Sample], Result], samples: Sequence[Sample], stage: str
+    ) -> Iterator[tuple[Sample, Result]]:
+        """Run `job` on threads. The samples that it cannot read join the manifest's skipped."""
+        results = each_file(job, samples, self.engine.concurrency)
+        for done, (sample, result) in enumerate(zip(samples, results, strict=True), start=1):
+            if isinstance(result, Invalid | TooLarge | Unsupported):
+                self.manifest.skipped.append(Skip(sample.name, str(result)))
+            elif isinstance(result, PedccError):
+                raise result
+            else:
+                yield sample, result
+            self.tell(Progress(stage=stage, done=done, total=len(samples)))
+
     def embed(
         self, samples: Sequence[Sample], size: int | None = None, mirror: bool = False
     ) -> tuple[list[Sample], Images]:
-        """The readable samples, with their pixels too if given a `size`. The others join the manifest's skipped."""
+        """The readable samples, with their pixels too if given a `size`."""
         engine, count = self.engine, len(samples)
         features = np.empty((count, len(VIEWS), engine.dimension), dtype=np.float32)
         mirrored = np.empty((count, engine.dimension * mirror), dtype=np.float32)
@@ -62,15 +77,9 @@ class Batch:
             return every_view(engine, image), twin, source(size) if size else 0
 
         readable: list[Sample] = []
-        results = each_file(read, samples, engine.concurrency)
-        for done, (sample, result) in enumerate(zip(samples, results, strict=True), start=1):
-            if isinstance(result, PedccError):
-                self.manifest.skipped.append(Skip(sample.name, str(result)))
-            else:
-                row = len(readable)
-                features[row], mirrored[row], pixels[row] = result
-                readable.append(sample)
-            self.tell(Progress(stage="embedding", done=done, total=count))
+        for row, (sample, result) in enumerate(self.each(read, samples, "embedding")):
+            features[row], mirrored[row], pixels[row] = result
+            readable.append(sample)
         kept = slice(len(readable))
         labels = [sample.label for sample in readable]
         return readable, Images(

@@ -69,7 +69,7 @@ def train_network(
         start_small(classifier, recipe.initial_scale)
     fitter, rounds = Fitter(recipe, on_step, checkpoints), list[Round]()
     # A head's steps are too small to share out, and threads that wait for a busy core slow them tenfold.
-    with _threads(1 if is_head else torch.get_num_threads()):
+    with torch_threads(1 if is_head else torch.get_num_threads()):
         fitter.fit(classifier, training, recipe.schedule)
         if recipe.refine and checking and len(checking.targets.unique()) > 1:
             classifier, rounds = refine(classifier, training, checking, fitter)
@@ -89,7 +89,7 @@ def as_examples(inputs: Floats | Pixels, targets: Integers, device: str) -> Exam
 
 
 @contextmanager
-def _threads(count: int) -> Iterator[None]:
+def torch_threads(count: int) -> Iterator[None]:
     before = torch.get_num_threads()
     torch.set_num_threads(count)
     try:
