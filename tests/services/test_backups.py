@@ -1,3 +1,4 @@
+import io
 import json
 import zipfile
 from pathlib import Path
@@ -7,8 +8,13 @@ import pytest
 
 from pedcc import Client, Recogniser
 from pedcc.errors import Conflict, Damaged
+from pedcc.ml.arrays import unit
 from pedcc.ml.batches.pack import read_manifest
+from pedcc.ml.encoders.engine import every_view
+from pedcc.ml.encoders.loading import Encoders
+from pedcc.ml.encoders.spec import BALANCED
 from pedcc.ml.expert import Expert
+from pedcc.ml.images import Decoder
 from pedcc.services import backups
 from pedcc.settings import Settings
 from tests.support.answers import answers
@@ -76,6 +82,11 @@ def test_a_backup_of_a_newer_format_is_refused(tmp_path):
 class TestStoredFormats:
     """These files are never rewritten. A new format gets a new one."""
 
+    @pytest.fixture
+    def stored(self):
+        with zipfile.ZipFile(FIXTURES / "backup-1.zip") as archive:
+            return [Expert.from_bytes(archive.read(name)) for name in archive.namelist() if "artifacts/" in name]
+
     def test_backup_1_with_registry_0001(self, tmp_path):
         headed, own = (Recogniser(FIXTURES / "backup-1.zip", name) for name in ("default", "no-encoder"))
         found = [headed.predict(image) for image in (photo("disc", 50), photo("grid", 50), photo("cross"))]
@@ -84,15 +95,19 @@ class TestStoredFormats:
         assert [own.predict(photo(kind, 50)).label for kind in ("dots", "stripes")] == ["dots", "stripes"]
         assert backups.restore(Settings(data_dir=tmp_path), FIXTURES / "backup-1.zip") == 3
 
-    def test_expert_1(self):
-        with zipfile.ZipFile(FIXTURES / "backup-1.zip") as archive:
-            stored = [Expert.from_bytes(archive.read(name)) for name in archive.namelist() if "artifacts/" in name]
+    def test_expert_1(self, stored):
         assert {expert.architecture: expert.statistics.counts.tolist() for expert in stored} == {
             "head": [3, 3],
             "correction": [1],
             "lenet": [5, 5],
         }
         assert all(np.isfinite(expert.statistics.scatter).all() for expert in stored)
+
+    def test_the_encoder_still_gives_the_features_that_experts_stored(self, stored):
+        ((then,),) = [expert.corrections.features for expert in stored if expert.corrections.labels]
+        pixels = Decoder().decode(io.BytesIO(photo("cross")), BALANCED.size)
+        now = every_view(Encoders(Settings().cache_dir).engine(BALANCED), pixels)
+        assert np.sum(unit(then) * unit(now), axis=1).min() > 0.98
 
     def test_pack_1(self):
         with (FIXTURES / "upload-1.pack").open("rb") as pack:
