@@ -114,6 +114,18 @@ def test_classes_are_searched_changed_and_restored(page, client):
     assert len(list(client.classes())) == 4
 
 
+def test_editing_metadata_keeps_a_long_number_exact(page, client):
+    client.learn(zipped(photos("disc", each=1)))
+    client.set_metadata("disc", {"sscc": 340123450000000017})
+    go(page, "Classes")
+    press(page, "Edit disc")
+    notes = page.get_by_label("Metadata")
+    notes.fill(notes.input_value().replace("}", ', "batch": 9007199254740993}'))
+    press(page, "Save")
+    sees(page, "Done.")
+    assert client.find_class("disc").metadata == {"sscc": 340123450000000017, "batch": 9007199254740993}
+
+
 def test_a_collection_is_created_and_deleted(page, client):
     name = f"{client.collection}-new"
     press(page, "New collection")

@@ -13,6 +13,11 @@ export function remember(changes) {
   localStorage.setItem("collection", session.collection);
 }
 
+/** JavaScript rounds whole numbers of more than 15 digits, such as shipping codes. These keep their own text. */
+export const parseJson = (text) =>
+  JSON.parse(text, (_, value, context) =>
+    typeof value === "number" && context && Math.abs(value) > Number.MAX_SAFE_INTEGER ? JSON.rawJSON(context.source) : value);
+
 /** XMLHttpRequest, since fetch cannot report the progress of an upload. */
 export function call(method, path, { query = {}, body, onProgress } = {}) {
   const everywhere = /^(me|admin\/(keys|collections))/.test(path);
@@ -21,14 +26,15 @@ export function call(method, path, { query = {}, body, onProgress } = {}) {
   return new Promise((resolve, reject) => {
     const fail = (message) => reject(Object.assign(new Error(message), { status: request.status }));
     request.open(method, `${path}?${parameters}`);
-    request.responseType = "json";
     request.setRequestHeader("Authorization", `Bearer ${session.key}`);
     request.upload.onprogress = (event) => onProgress?.(event.loaded, event.total);
     request.onerror = () => fail("The service does not answer. Check that it is running, and try again.");
     request.onload = () => {
-      if (request.status < 300) return resolve(request.response);
+      const isJson = request.response && request.getResponseHeader("Content-Type")?.includes("json");
+      const answer = isJson ? parseJson(request.response) : null;
+      if (request.status < 300) return resolve(answer);
       if (request.status === 401 && session.role) dispatchEvent(new Event("key-refused"));
-      fail(request.response?.detail ?? `The service answered ${request.status}.`);
+      fail(answer?.detail ?? `The service answered ${request.status}.`);
     };
     request.send(body === undefined || body instanceof FormData || body instanceof Blob ? body : JSON.stringify(body));
   });

@@ -1,5 +1,5 @@
 // Search the classes; rename, annotate, merge and delete them.
-import { call, everything, session } from "../api.js";
+import { call, everything, parseJson, session } from "../api.js";
 import { ask, confirmLoss } from "../dialog.js";
 import { count, fill, h } from "../dom.js";
 import { actions, button, field, heading, nothingTaught, table, toast } from "../widgets.js";
@@ -52,9 +52,9 @@ const edit = (entry) => ask({
       h("textarea", { name: "metadata", rows: 4, value: notes(entry), placeholder: '{"sku": "4011"}' })),
   ],
   action(form) {
-    // Untouched metadata is not sent, since JavaScript would round its long numbers.
+    // Untouched metadata is not sent, since an older browser rounds its long numbers.
     const text = form.get("metadata").trim();
-    const metadata = text === notes(entry) ? undefined : JSON.parse(text || "{}");
+    const metadata = text === notes(entry) ? undefined : parseJson(text || "{}");
     return call("PATCH", `admin/classes/${entry.id}`, { body: { label: form.get("label"), metadata } });
   },
 });
