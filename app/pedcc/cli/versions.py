@@ -31,5 +31,5 @@ def restore(version: int, collection: Collection = "default", as_json: Json = Fa
 
 
 def print_change(made: "VersionInfo", collection: str, as_json: bool, *, undo: bool = True) -> None:
-    command = f"pedcc versions restore {made.version - 1}{'' if collection == 'default' else f' -c {collection}'}"
+    command = f"pedcc versions restore {made.version - 1} -c {collection}"
     print_result(made, f"{made.change} This is version {made.version}.{f' To undo: {command}' * undo}", as_json)
