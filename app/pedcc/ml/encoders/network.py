@@ -15,9 +15,9 @@ from pedcc.errors import Misconfigured
 from pedcc.ml.encoders.spec import EncoderSpec
 
 # The mean patch adds points on line drawings and glances, most when it is taken before the last blocks have
-# turned strokes and colours into meaning. At the class token's length it costs a little on photos.
+# turned strokes and colours into meaning. Any longer, it costs classes of two or three photos.
 MEAN_PATCH_DEPTH = 3 / 4
-MEAN_PATCH_LENGTH = 0.6
+MEAN_PATCH_LENGTH = 0.4
 
 
 class EncoderNetwork(nn.Module):
