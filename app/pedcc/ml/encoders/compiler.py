@@ -25,7 +25,7 @@ from pedcc.ml.views import VIEWS
 CALIBRATION_PICTURES = 48
 CHECK_PICTURES = 8
 # Rounding early is magnified by every later block, and int8 attention is no faster than float.
-KEPT_IN_FLOAT = [r".*patch_embed.*", r".*blocks\.0\..*", r".*scaled_dot_product.*", r".*readout.*"]
+KEPT_IN_FLOAT = [r".*patch_embed.*", r".*blocks\.0\..*", r".*scaled_dot_product.*"]
 
 
 def compile_encoder(spec: EncoderSpec, weights: Path, folder: Path) -> None:

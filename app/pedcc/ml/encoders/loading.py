@@ -21,7 +21,7 @@ from pedcc.ml.encoders.weights import describe_folder, locate_weights
 
 log = logging.getLogger(__name__)
 
-RECIPE = 5  # raise it when the compiler's output changes, so that caches are rebuilt
+RECIPE = 3  # raise it when the compiler's output changes, so that caches are rebuilt
 
 
 class Encoders:

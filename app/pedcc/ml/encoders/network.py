@@ -14,9 +14,7 @@ from torch.nn import functional
 from pedcc.errors import Misconfigured
 from pedcc.ml.encoders.spec import EncoderSpec
 
-# The mean patch adds points on line drawings and glances, most when it is taken before the last blocks have
-# turned strokes and colours into meaning. Any longer, it costs classes of two or three photos.
-MEAN_PATCH_DEPTH = 3 / 4
+# The mean patch adds two points on line drawings. At the class token's length it costs one on photos.
 MEAN_PATCH_LENGTH = 0.4
 
 
@@ -40,22 +38,21 @@ class EncoderNetwork(nn.Module):
             raise Misconfigured(f"{weights} does not hold a {spec.architecture}: {error}") from error
         self.transformer = model
         self.patch_embed = _PatchEmbedding(model)
-        self.readout: nn.Module = nn.Identity()  # `rotate` turns the features back here
         self.register_buffer("mean", 255 * torch.tensor(spec.mean).repeat(spec.patch**2))
         self.register_buffer("std", 255 * torch.tensor(spec.std).repeat(spec.patch**2))
         self.eval().requires_grad_(False)
 
     def forward(self, pixels: Tensor, positions: Tensor) -> Tensor:
-        """Map a batch of `Patches` to [B, D]: the class token, and the mean patch."""
+        """Map a batch of `Patches` to [B, D]: the class token, and the mean patch as it enters the last block."""
         model = self.transformer
         tokens = model.norm_pre(self.patch_embed((pixels.to(self.mean.dtype) - self.mean) / self.std, positions))
-        depth, last = int(MEAN_PATCH_DEPTH * len(model.blocks)), model.blocks[-1]
+        *blocks, last = model.blocks
+        for block in blocks:
+            tokens = block(tokens)
         assert isinstance(last, Block)
-        tokens = model.blocks[:depth](tokens)
-        patch = model.norm(tokens)[:, model.num_prefix_tokens :].mean(dim=1, keepdim=True)
-        token = model.norm(_class_token_after(last, model.blocks[depth:-1](tokens)))
-        token, patch = functional.normalize(self.readout(torch.cat([token, patch], dim=1)).float(), dim=2).unbind(1)
-        return torch.cat([token, MEAN_PATCH_LENGTH * patch], dim=1)
+        token = model.norm(_class_token_after(last, tokens))[:, 0]
+        patch = model.norm(tokens)[:, model.num_prefix_tokens :].float().mean(dim=1)
+        return torch.cat([functional.normalize(token.float()), MEAN_PATCH_LENGTH * functional.normalize(patch)], dim=1)
 
 
 class _PatchEmbedding(nn.Module):

@@ -27,8 +27,8 @@ log = logging.getLogger(__name__)
 INT8_MODEL = "int8.xml"
 FLOAT_MODEL = "float.xml"
 REFERENCE = "reference.safetensors"
-# The mean cosine to PyTorch's features. Sound int8 reaches 0.989; without VNNI it can saturate, to 0.983.
-LEAST_AGREEMENT = 0.986
+# The mean cosine to PyTorch's features. Sound int8 reaches 0.99; without VNNI it saturates, and reaches 0.98.
+LEAST_AGREEMENT = 0.985
 _CROWD_SECONDS = 0.1  # after two images overlapped, more are likely to follow
 
 

@@ -41,9 +41,8 @@ class Cutter:
         The sums are of whole numbers and exact, so every machine chooses alike. Ties go to the innermost.
         """
         side = self._side
-        small = Image.fromarray(pixels).resize((side * _THUMBNAIL,) * 2, Image.Resampling.BOX, reducing_gap=1)
-        tiles = np.asarray(small, np.float32).reshape(side, _THUMBNAIL, side, -1)
-        thumbnails = tiles.transpose(0, 2, 1, 3).reshape(side**2, -1)
+        small = np.asarray(Image.fromarray(pixels).resize((side * _THUMBNAIL,) * 2, Image.Resampling.BOX), np.float32)
+        thumbnails = small.reshape(side, _THUMBNAIL, side, -1).transpose(0, 2, 1, 3).reshape(side**2, -1)
         lengths, middle = np.square(thumbnails).sum(axis=1), self._middle
         gaps = lengths + (lengths[middle] - 2 * thumbnails @ thumbnails[middle].T).min(axis=1)
         # Neighbours count too: the encoder makes more of one object than of scattered specks.

@@ -28,7 +28,7 @@ def rotate(network: EncoderNetwork) -> None:
     back.weight.copy_(torch.eye(width))
     back.bias.zero_()
     _read_rotated(transformer.norm, back, rotation)
-    network.readout = back
+    transformer.add_module("norm", nn.Sequential(transformer.norm, back))
 
 
 def _rotation_about_the_diagonal(width: int) -> Tensor:
