@@ -10,6 +10,8 @@ def test_own_networks_and_heads_mix_in_one_collection(client):
     for kind, task in (("disc", head), ("stripes", head), ("grid", own), ("cross", own)):
         answer = client.predict(photo(kind, 50))
         assert (answer.label, answer.expert_id) == (kind, task.expert_id)
+    questions = zipped(photos("disc", "stripes", "grid", "cross", each=1, start=50))
+    assert client.report(client.evaluate(questions).id).accuracy == 1
 
 
 def test_a_collection_with_no_encoder_is_the_first_paper(client):

@@ -96,7 +96,7 @@ def log_softmax(logits: Floats) -> Floats:
 
 
 def _triangular_inverse(lower: Floats) -> Floats:
-    """By halves. NumPy's general inverse takes five times as long, and each new version waits for two."""
+    """By halves. NumPy's general inverse takes three times as long, and each new version waits for two."""
     half = len(lower) // 2
     if half < 64:
         return np.linalg.inv(lower)
