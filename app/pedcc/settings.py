@@ -23,6 +23,8 @@ class Settings(BaseSettings):
     encoder: Literal["fast", "balanced", "accurate", "none"] | None = None
     encoder_dir: Path | None = None
     device: Literal["auto", "cpu", "cuda"] = "auto"
+    threads: PositiveInt | None = None
+    root_path: str = Field("", pattern=r"^(/[A-Za-z0-9._~-]+)*/?$")
     log_format: Literal["text", "json"] = "text"
 
     max_image_pixels: PositiveInt = 120_000_000
