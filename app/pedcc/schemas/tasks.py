@@ -93,3 +93,4 @@ class Preview(BaseModel):
     classes: dict[str, int] = Field(description="Training images that look usable, by label.")
     held_out: int
     skipped: list[Skipped]
+    warnings: list[str] = Field(default=[], description="What may be wrong with the labels as they were read.")
