@@ -148,12 +148,12 @@ def test_a_damaged_file_gives_pixels_or_a_refusal(form, changes, data):
 def test_threads_together_hold_no_more_pixels_than_one_image_may_have(monkeypatch):
     decoder, inside, most = Decoder(2 * 96 * 64), [], []
 
-    def watched(image, flatten=images.flatten):
+    def watched(*given, flatten=images.flatten):
         inside.append(1)
         threading.Event().wait(0.01)
         most.append(len(inside))
         inside.pop()
-        return flatten(image)
+        return flatten(*given)
 
     monkeypatch.setattr(images, "flatten", watched)
     with ThreadPoolExecutor(8) as threads:
