@@ -110,7 +110,7 @@ def test_a_local_encoder_compiles_offline_and_a_model_that_disagrees_is_passed_o
     middle = slice(len(data) // 4, 3 * len(data) // 4)
     data[middle] = bytes(len(data[middle]))
     int8.write_bytes(data)
-    assert openvino_engine.checked_engine(int8.parent, encoders.default).description == "OpenVINO float"
+    assert openvino_engine.checked_engine(int8.parent, encoders.default, threads=1).description == "OpenVINO float"
     with pytest.raises(Misconfigured, match="PEDCC_ENCODER_DIR"):
         Encoders(tmp_path / "elsewhere", device="cpu").engine(encoders.default)
 

@@ -1,13 +1,12 @@
-"""One trainer for each GPU, or one for the CPU."""
+"""One trainer for each usable GPU, or one for the CPU."""
 
 import os
 
-from pedcc.ml.encoders.loading import cuda_devices
+from pedcc.ml.encoders.gpus import usable_gpus
 
 
 def trainer_environments(device: str) -> list[dict[str, str]]:
     """Each trainer sees only its own GPU."""
-    count = 0 if device == "cpu" else cuda_devices()
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    names = visible.split(",")[:count] if visible else map(str, range(count))
+    names = [visible.split(",")[index].strip() if visible else str(index) for index in usable_gpus(device)]
     return [{"CUDA_VISIBLE_DEVICES": name} for name in names] or [{}]

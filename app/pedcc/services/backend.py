@@ -43,5 +43,10 @@ def _scratch_folder(settings: Settings) -> Path:
 
 def encoders_for(settings: Settings, *, bulk: bool = False) -> Encoders:
     return Encoders(
-        settings.cache_dir, settings.encoder, folder=settings.encoder_dir, device=settings.device, bulk=bulk
+        settings.cache_dir,
+        settings.encoder,
+        folder=settings.encoder_dir,
+        device=settings.device,
+        threads=settings.threads,
+        bulk=bulk,
     )

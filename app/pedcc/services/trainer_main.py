@@ -13,6 +13,7 @@ from typing import IO
 
 from pedcc import logs
 from pedcc.errors import PedccError, Unavailable
+from pedcc.ml.encoders.gpus import GpuFailed
 from pedcc.schemas.tasks import Progress
 from pedcc.services.backend import Backend
 from pedcc.services.trainer_protocol import JOB, REPLY, SETTINGS, Outcome, Working
@@ -48,11 +49,17 @@ def main() -> None:
     settings = Settings(**SETTINGS.validate_json(inbox.get()))
     logs.configure_logging(settings.log_format)
     # Imported only now, since torch's threads must inherit the lowered priority.
+    from pedcc.ml.torch_setup import limit_threads
     from pedcc.services.evaluation import evaluate
     from pedcc.services.learning import learn, warm_up
     from pedcc.services.workbench import Workbench
 
-    workbench = cache(lambda: Workbench(Backend(settings)))
+    @cache
+    def workbench() -> Workbench:
+        bench = Workbench(Backend(settings))
+        limit_threads(bench.encoders.threads)
+        return bench
+
     try:
         warm_up(workbench())
     except PedccError as error:
@@ -64,7 +71,9 @@ def main() -> None:
             bench, asked = workbench(), lease.evaluation
             outcome = evaluate(bench, lease, asked, replies.tell) if asked else learn(bench, lease, replies.tell)
         except PedccError as error:
-            outcome = Outcome(error=str(error), passing=isinstance(error, Unavailable))
+            outcome = Outcome(
+                error=str(error), passing=isinstance(error, Unavailable), spoilt=isinstance(error, GpuFailed)
+            )
         except Exception as error:
             log.exception("The trainer failed.")
             cause = "ran out of memory" if isinstance(error, MemoryError) else f"failed: {error!r}"

@@ -20,6 +20,7 @@ from pedcc.ml.encoders.patches import Cutter
 from pedcc.ml.encoders.pictures import generated_pictures
 from pedcc.ml.encoders.rotation import rotate
 from pedcc.ml.encoders.spec import EncoderSpec, spec_from_json
+from pedcc.ml.torch_setup import limit_threads
 from pedcc.ml.views import VIEWS
 
 CALIBRATION_PICTURES = 48
@@ -74,6 +75,7 @@ if __name__ == "__main__":
     try:
         spec = spec_from_json(json.loads(sys.argv[1]))
         assert spec
+        limit_threads(int(sys.argv[4]))
         compile_encoder(spec, Path(sys.argv[2]), Path(sys.argv[3]))
     except PedccError as error:
         sys.exit(str(error))

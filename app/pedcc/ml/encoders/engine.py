@@ -1,6 +1,5 @@
 """What the rest of the product asks of an encoder, whatever runs it."""
 
-import os
 from typing import Protocol
 
 import numpy as np
@@ -19,14 +18,19 @@ class Engine(Protocol):
         """Map one image [size, size, 3] to one view's features [dimension]. Safe to call from many threads."""
         ...
 
+    def check(self) -> None:
+        """Raise `Unavailable` if the engine is broken for good."""
 
-class NoEngine:
+
+class NoEngine(Engine):
     """For a collection with no encoder: its images have no features."""
 
     description = "no encoder"
     size = 28  # what most own networks take, so that the decoding is not wasted
     dimension = 0
-    concurrency = os.cpu_count() or 1
+
+    def __init__(self, threads: int) -> None:
+        self.concurrency = threads
 
     def embed(self, pixels: Pixels, view: int) -> Floats:
         return np.empty(0, dtype=np.float32)

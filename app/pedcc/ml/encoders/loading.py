@@ -1,20 +1,22 @@
 """Load each encoder once, on the best engine for this machine."""
 
-import ctypes
 import json
 import logging
 import os
 import shutil
 import subprocess
 import sys
-import threading
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
 from filelock import FileLock
 
 from pedcc.errors import Misconfigured
+from pedcc.ml.cores import usable_cores
 from pedcc.ml.encoders.engine import Engine, NoEngine
+from pedcc.ml.encoders.gpus import usable_gpus
+from pedcc.ml.encoders.once import Once
 from pedcc.ml.encoders.openvino_engine import checked_engine
 from pedcc.ml.encoders.spec import ENCODERS, EncoderSpec, spec_to_json
 from pedcc.ml.encoders.weights import describe_folder, locate_weights
@@ -32,21 +34,21 @@ class Encoders:
         *,
         folder: Path | None = None,
         device: str = "auto",
+        threads: int | None = None,
         bulk: bool = False,
     ) -> None:
         """`folder` holds a local encoder, the default unless one is named. `device` is auto, cpu or cuda.
 
+        `threads` is how many cores to keep busy, by default all that this process may use.
         With `bulk`, only throughput counts, not the latency of one image.
         """
         self.default = describe_folder(folder) if folder and not default else ENCODERS[default or "balanced"]
-        self.device = "cuda" if device != "cpu" and cuda_devices() else "cpu"
-        if device == "cuda" and self.device != "cuda":
-            raise Misconfigured("The device is set to cuda, but PyTorch finds no usable GPU.")
+        self.device = next((f"cuda:{index}" for index in usable_gpus(device)), "cpu")
+        self.threads = threads or usable_cores()
         self._cache = cache
         self._bulk = bulk
         self._folder = folder
-        self._engines: dict[EncoderSpec, Engine] = {}
-        self._lock = threading.Lock()
+        self._engines: dict[EncoderSpec, Once[Engine]] = {}
 
     def prepare(self) -> None:
         """Download and compile the default encoder, without loading it."""
@@ -57,16 +59,18 @@ class Encoders:
 
     def engine(self, spec: EncoderSpec | None) -> Engine:
         if spec is None:
-            return NoEngine()
-        if spec not in self._engines:
-            with self._lock:
-                if spec not in self._engines:
-                    self._engines[spec] = self._load(spec)
-        return self._engines[spec]
+            return NoEngine(self.threads)
+        return (self._engines.get(spec) or self._engines.setdefault(spec, Once(partial(self._load, spec)))).get()
+
+    def check(self) -> None:
+        """Raise `Unavailable` once an engine is broken. This never waits."""
+        for engine in list(self._engines.values()):
+            if engine.loaded:
+                engine.loaded.check()
 
     def _load(self, spec: EncoderSpec) -> Engine:
         if self.device == "cpu":
-            return checked_engine(self._compiled(spec), spec, bulk=self._bulk)
+            return checked_engine(self._compiled(spec), spec, threads=self.threads, bulk=self._bulk)
         from pedcc.ml.encoders.network import EncoderNetwork
         from pedcc.ml.encoders.torch_engine import TorchEngine
 
@@ -84,26 +88,16 @@ class Encoders:
     def _compile(self, spec: EncoderSpec, folder: Path) -> None:
         weights = locate_weights(spec, self._folder)
         log.info("Compiling the encoder for the CPU. This happens once, and takes under a minute.")
-        partial = Path(f"{folder}.partial")
-        shutil.rmtree(partial, ignore_errors=True)
-        partial.mkdir()
-        arguments = [json.dumps(spec_to_json(spec)), str(weights), str(partial)]
+        unfinished = Path(f"{folder}.partial")
+        shutil.rmtree(unfinished, ignore_errors=True)
+        unfinished.mkdir()
+        arguments = [json.dumps(spec_to_json(spec)), str(weights), str(unfinished), str(self.threads)]
         # Its progress bars go to standard error, with the log.
         run = subprocess.run([sys.executable, "-P", "-m", "pedcc.ml.encoders.compiler", *arguments], stdout=2)
         if run.returncode:
-            shutil.rmtree(partial)
+            shutil.rmtree(unfinished)
             raise Misconfigured(f"The encoder {spec.name} could not be compiled; the cause is printed above.")
-        for path in partial.iterdir():
+        for path in unfinished.iterdir():
             with path.open("rb") as file:
                 os.fsync(file.fileno())
-        partial.rename(folder)
-
-
-def cuda_devices() -> int:
-    try:
-        ctypes.CDLL("libcuda.so.1")  # without the driver there is no reason to load torch
-    except OSError:
-        return 0
-    import torch
-
-    return torch.cuda.device_count() if torch.cuda.is_available() else 0
+        unfinished.rename(folder)

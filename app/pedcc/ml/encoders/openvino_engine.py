@@ -17,7 +17,7 @@ import safetensors.numpy
 
 from pedcc.errors import Misconfigured
 from pedcc.ml.arrays import Floats, Pixels, unit
-from pedcc.ml.encoders.engine import every_view
+from pedcc.ml.encoders.engine import Engine, every_view
 from pedcc.ml.encoders.patches import Cutter, Patches
 from pedcc.ml.encoders.spec import EncoderSpec
 from pedcc.ml.views import WHOLE
@@ -55,11 +55,13 @@ class _Request:
         return np.array(self._features)
 
 
-class OpenVinoEngine:
-    def __init__(self, model: Path, spec: EncoderSpec, precision: str | None, *, bulk: bool) -> None:
+class OpenVinoEngine(Engine):
+    def __init__(self, model: Path, spec: EncoderSpec, precision: str | None, *, threads: int, bulk: bool) -> None:
         """An engine for `bulk` work saves the memory and time of the models for lone images."""
         self._cutter = Cutter(spec)
         options = {"ENABLE_CPU_PINNING": "NO"} | ({"INFERENCE_PRECISION_HINT": precision} if precision else {})
+        if threads < (os.cpu_count() or 1):  # otherwise OpenVINO chooses, and knows which cores are worth using
+            options["INFERENCE_NUM_THREADS"] = str(threads)
         core = import_openvino().Core()
         stored = core.read_model(model)
 
@@ -69,9 +71,9 @@ class OpenVinoEngine:
             return graph
 
         # Under load each image gets a core, with no wait for a batch. An image that comes alone gets them all.
-        with ThreadPoolExecutor() as threads:
+        with ThreadPoolExecutor(threads) as pool:
             compiling = [
-                threads.map(
+                pool.map(
                     partial(core.compile_model, device_name="CPU", config=options | {"PERFORMANCE_HINT": hint}),
                     map(fixed, self._cutter.counts),
                 )
@@ -103,19 +105,19 @@ class OpenVinoEngine:
             self._idle.put(requests)
 
 
-def checked_engine(folder: Path, spec: EncoderSpec, *, bulk: bool = False) -> OpenVinoEngine:
+def checked_engine(folder: Path, spec: EncoderSpec, *, threads: int, bulk: bool = False) -> OpenVinoEngine:
     """Check at every start, since a cache can move to another CPU with a disk or an image."""
     reference = safetensors.numpy.load_file(folder / REFERENCE)
     models = [INT8_MODEL, FLOAT_MODEL] if platform.machine() == "x86_64" else [FLOAT_MODEL]  # Arm simulates int8
     # OpenVINO's own choice for the float layers is bf16 or f16 where the CPU has them.
     for model, precision in itertools.product(models, (None, "f32")):
         try:
-            engine = OpenVinoEngine(folder / model, spec, precision, bulk=bulk)
+            engine = OpenVinoEngine(folder / model, spec, precision, threads=threads, bulk=bulk)
         except RuntimeError as error:
             log.info("OpenVINO cannot run %s here: %s", model, str(error).strip().splitlines()[-1])
             continue
-        with ThreadPoolExecutor(engine.concurrency) as threads:
-            features = np.array(list(threads.map(partial(every_view, engine), reference["pixels"])))
+        with ThreadPoolExecutor(engine.concurrency) as pool:
+            features = np.array(list(pool.map(partial(every_view, engine), reference["pixels"])))
         agreement = float(np.sum(unit(features) * unit(reference["features"]), axis=-1).mean())
         log.info("%s agrees with PyTorch to a cosine of %.3f.", engine.description, agreement)
         if agreement >= LEAST_AGREEMENT:

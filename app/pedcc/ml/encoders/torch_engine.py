@@ -1,5 +1,6 @@
 """The encoder on a GPU: PyTorch in half precision, with concurrent calls gathered into batches."""
 
+import logging
 import queue
 import threading
 from concurrent.futures import Future
@@ -8,11 +9,16 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from pedcc.errors import Unavailable
 from pedcc.ml.arrays import Floats, Pixels
+from pedcc.ml.encoders.engine import Engine
+from pedcc.ml.encoders.gpus import GpuFailed
 from pedcc.ml.encoders.network import EncoderNetwork
 from pedcc.ml.encoders.patches import Cutter, Patches
 from pedcc.ml.encoders.spec import EncoderSpec
-from pedcc.ml.views import VIEWS
+from pedcc.ml.views import VIEWS, WHOLE
+
+log = logging.getLogger(__name__)
 
 BATCH = 64
 
@@ -23,10 +29,16 @@ class _Call(NamedTuple):
     answer: Future[Floats]
 
 
-class TorchEngine:
+class TorchEngine(Engine):
     def __init__(self, network: EncoderNetwork, spec: EncoderSpec, device: str) -> None:
         dtype = torch.float32 if device == "cpu" else torch.float16
-        self._network = network.to(device, dtype)
+        # cuDNN's attention plans anew for each size of batch, and here every size comes up.
+        torch.backends.cuda.enable_cudnn_sdp(False)
+        try:
+            self._network = network.to(device, dtype)
+        except RuntimeError as error:
+            raise GpuFailed(f"The encoder could not be put on the GPU: {_headline(error)}") from error
+        self._failure: str | None = None
         self._device = device
         self._cutter = Cutter(spec)
         self._waiting: queue.SimpleQueue[_Call] = queue.SimpleQueue()
@@ -41,6 +53,10 @@ class TorchEngine:
         self._waiting.put(_Call(view, self._cutter.cut(pixels, view), answer))
         return answer.result()
 
+    def check(self) -> None:
+        if self._failure:
+            raise GpuFailed(self._failure)
+
     def _serve(self) -> None:
         while True:
             # A batch is whatever arrived while the last one ran, so a lone request never waits.
@@ -53,12 +69,37 @@ class TorchEngine:
 
     def _run(self, calls: list[_Call]) -> None:
         try:
-            with torch.inference_mode():
-                parts = (np.stack(part) for part in zip(*(call.patches for call in calls), strict=True))
-                features = self._network(*(torch.from_numpy(part).to(self._device) for part in parts)).cpu().numpy()
+            self.check()
+            features = self._features([call.patches for call in calls])
         except Exception as error:
+            cause = self._diagnose(error)
             for call in calls:
-                call.answer.set_exception(error)
+                call.answer.set_exception(cause)
         else:
             for call, row in zip(calls, features, strict=True):
                 call.answer.set_result(row)
+
+    @torch.inference_mode()
+    def _features(self, batch: list[Patches]) -> Floats:
+        parts = (torch.from_numpy(np.stack(part)).to(self._device) for part in zip(*batch, strict=True))
+        features: Floats = self._network(*parts).cpu().numpy()
+        return features
+
+    def _diagnose(self, error: Exception) -> Exception:
+        """If a blank image fails too, the fault is the GPU's and not the batch's."""
+        if isinstance(error, GpuFailed):
+            return error
+        if isinstance(error, torch.OutOfMemoryError):
+            return Unavailable("The GPU is out of memory.")
+        try:
+            self._features([self._cutter.cut(np.zeros((self.size, self.size, 3), np.uint8), WHOLE)])
+        except Exception:
+            self._failure = f"The GPU has failed, and this process must be restarted: {_headline(error)}"
+            log.error("%s", self._failure, exc_info=error)
+            return GpuFailed(self._failure)
+        return error
+
+
+def _headline(error: Exception) -> str:
+    """PyTorch follows a CUDA error with lines of advice on debugging."""
+    return str(error).strip().partition("\n")[0]
