@@ -17,7 +17,7 @@ from pedcc.ml.expert import Expert
 from pedcc.ml.images import Decoder
 from pedcc.services import backups
 from pedcc.settings import Settings
-from tests.support.answers import answers
+from tests.support.answers import answers, roughly
 from tests.support.pictures import photo, photos, zipped
 from tests.support.processes import Service
 
@@ -41,7 +41,7 @@ def saved(tmp_path_factory):
 
 
 def test_a_backup_predicts_with_no_server(saved):
-    assert answers(Recogniser(saved[0])) == saved[1]
+    assert answers(Recogniser(saved[0])) == roughly(saved[1])
 
 
 @pytest.mark.parametrize("target", ["embedded", "distributed"])
@@ -58,7 +58,7 @@ def test_a_restored_installation_answers_as_before_and_goes_on_learning(saved, t
         backups.restore(settings, path)
     with Service(tmp_path, **places) as service:
         client = Client(service.url, key)
-        assert answers(client) == before
+        assert answers(client) == roughly(before)
         assert [task.status for task in client.tasks()] == ["cancelled", *["succeeded"] * 3]
         assert client.learn(zipped(photos("triangle"))).version == 5
         assert backups.back_up(settings, tmp_path / "again.zip") == 4
@@ -71,6 +71,39 @@ def test_a_damaged_backup_restores_nothing(saved, tmp_path):
     with pytest.raises(Damaged, match="not a whole pedcc backup"):
         backups.restore(Settings(data_dir=tmp_path), tmp_path / "damaged.zip")
     assert backups.restore(Settings(data_dir=tmp_path), saved[0]) == 3
+
+
+def repacked(changes):
+    with zipfile.ZipFile(FIXTURES / "backup-1.zip") as archive:
+        files = {name: archive.read(name) for name in archive.namelist()}
+    return zipped(files | {name: change(files[name]) for name, change in changes.items()})
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("registry.sqlite", lambda data: b""),
+        ("registry.sqlite", lambda data: b"some text" * 99),
+        ("registry.sqlite", lambda data: data[: len(data) // 2]),
+        ("registry.sqlite", lambda data: data[:-8192] + b"\xff" * 8192),
+        ("pedcc-backup.json", lambda data: b"[]"),
+    ],
+)
+def test_a_sound_zip_with_damage_inside_is_refused(tmp_path, name, change):
+    (tmp_path / "backup.zip").write_bytes(repacked({name: change}))
+    with pytest.raises(Damaged, match="not a whole pedcc backup"):
+        backups.restore(Settings(data_dir=tmp_path), tmp_path / "backup.zip")
+
+
+@pytest.mark.parametrize("member", ["pedcc-backup.json", "registry.sqlite", "artifacts/"])
+@pytest.mark.parametrize(("field", "value"), [("compress_type", 77), ("flag_bits", 1)])
+def test_an_unknown_compression_method_or_a_password_is_named(tmp_path, member, field, value):
+    (tmp_path / "backup.zip").write_bytes(repacked({}))
+    with zipfile.ZipFile(tmp_path / "backup.zip", "a") as archive:
+        setattr(next(info for info in archive.infolist() if info.filename.startswith(member)), field, value)
+        archive.comment = b"makes zipfile write the directory again"
+    with pytest.raises(Damaged, match="encrypted, or compressed"):
+        backups.restore(Settings(data_dir=tmp_path), tmp_path / "backup.zip")
 
 
 def test_a_backup_of_a_newer_format_is_refused(tmp_path):

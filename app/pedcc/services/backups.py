@@ -1,7 +1,9 @@
 """A backup is one ZIP: a note of its format, the registry as SQLite, and every expert's file."""
 
 import json
+import lzma
 import os
+import sqlite3
 import tempfile
 import zipfile
 import zlib
@@ -10,7 +12,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
-from pedcc.errors import Conflict, Damaged, Invalid, disk_failures
+from pedcc.errors import Conflict, Damaged, Invalid, Misconfigured
 from pedcc.registry.copying import artifacts_of, copy_registry, require_empty
 from pedcc.registry.database import Database
 from pedcc.registry.migrate import migrate
@@ -22,6 +24,17 @@ FORMAT = 1
 
 _NOTE = "pedcc-backup.json"
 _REGISTRY = "registry.sqlite"
+_DAMAGE = (
+    OSError,
+    KeyError,
+    TypeError,
+    ValueError,
+    EOFError,
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    sqlite3.Error,
+)
 
 
 def back_up(settings: Settings, path: Path) -> int:
@@ -31,7 +44,7 @@ def back_up(settings: Settings, path: Path) -> int:
     if path.exists():
         raise Conflict(f"{path} already exists. Choose another name.")
     backend = Backend(settings)
-    with disk_failures(), closing(backend.database), tempfile.TemporaryDirectory(dir=path.parent) as folder:
+    with _writable(path), closing(backend.database), tempfile.TemporaryDirectory(dir=path.parent) as folder:
         registry, partial = Path(folder, _REGISTRY), Path(folder, "partial")
         with closing(_migrated(registry)) as copy:
             copy_registry(backend.database, copy)
@@ -76,13 +89,17 @@ class Backup:
 
 @contextmanager
 def opened(path: Path) -> Iterator[Backup]:
-    with _readable(path):
-        archive = zipfile.ZipFile(path)
-    with archive, tempfile.TemporaryDirectory() as folder:
+    try:
+        file = Path(path).open("rb")  # noqa: SIM115
+    except OSError as error:
+        raise Damaged(f"{path} cannot be read: {error.strerror}.") from error
+    with file, tempfile.TemporaryDirectory() as folder:
         with _readable(path):
+            archive = zipfile.ZipFile(file)
             if (found := json.loads(archive.read(_NOTE))["format"]) != FORMAT:
                 raise Damaged(f"{path} has backup format {found}, which needs a newer pedcc.")
             registry = Path(archive.extract(_REGISTRY, folder))
+            _check_registry(registry)
         with closing(_migrated(registry)) as database:
             yield Backup(archive, database)
 
@@ -94,9 +111,31 @@ def _migrated(registry: Path) -> Database:
     return database
 
 
+def _check_registry(registry: Path) -> None:
+    """Before it is migrated, which would turn an empty or foreign file into a registry that holds nothing."""
+    with closing(sqlite3.connect(registry)) as connection:
+        if connection.execute("PRAGMA integrity_check(1)").fetchall() != [("ok",)]:
+            raise ValueError("its registry is damaged")
+        if not connection.execute("SELECT 1 FROM alembic_version, installation").fetchall():
+            raise ValueError("its registry is empty")
+
+
+@contextmanager
+def _writable(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Misconfigured(f"{path} cannot be written: {error.strerror or error}.") from error
+
+
 @contextmanager
 def _readable(path: object) -> Iterator[None]:
     try:
         yield
-    except (OSError, KeyError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except RuntimeError as error:  # what zipfile raises for a password, and for a compression method that it lacks
+        raise Damaged(
+            f"{path} is encrypted, or compressed in a way that pedcc does not read. "
+            "Use the file that `pedcc backup` wrote, or pack its contents again as a plain ZIP."
+        ) from error
+    except _DAMAGE as error:
         raise Damaged(f"{path} is not a whole pedcc backup: {error}") from error
