@@ -1,4 +1,4 @@
-"""PostgreSQL, Redis and an S3 server, each started on loopback for the tests."""
+"""PostgreSQL, PgBouncer, Redis and an S3 server, each started on loopback for the tests."""
 
 import json
 import os
@@ -21,7 +21,7 @@ from tests.support.processes import Process, eventually, free_port
 
 def program(name):
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
-    found = shutil.which(name, path=os.pathsep.join([os.environ["PATH"], *map(str, debian)]))
+    found = shutil.which(name, path=os.pathsep.join([os.environ["PATH"], *map(str, debian), "/usr/sbin"]))
     return found or pytest.skip(f"{name} is not installed")
 
 
@@ -64,6 +64,24 @@ class Postgres(Process):
         url = f"postgresql://pedcc@127.0.0.1:{self.port}/postgres"
         with suppress(psycopg.OperationalError), psycopg.connect(url, autocommit=True) as connection:
             return connection.execute(statement)
+
+
+class PgBouncer(Process):
+    """In transaction mode, handing out its sessions in turn."""
+
+    def __init__(self, postgres, folder, sessions=3):
+        self.port, self._server = free_port(), postgres.port
+        (folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port} user=pedcc\n[pgbouncer]\n"
+            f"listen_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\nauth_type = any\n"
+            f"pool_mode = transaction\ndefault_pool_size = {sessions}\nserver_round_robin = 1\n"
+        )
+        user = ["--user", "nobody"] if os.geteuid() == 0 else []  # it refuses to run as root
+        super().__init__([program("pgbouncer"), *user, folder / "pgbouncer.ini"], folder / "pgbouncer.log")
+        self.wait_for(lambda: _listening(self.port))
+
+    def before(self, url):
+        return url.replace(f":{self._server}/", f":{self.port}/")
 
 
 class Redis(Process):

@@ -4,16 +4,22 @@ import logging
 import sqlite3
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.pool import ConnectionPoolEntry
 
 from pedcc.errors import Misconfigured, Unavailable
 
+if TYPE_CHECKING:
+    import psycopg
+
 log = logging.getLogger(__name__)
 
-_SERVER_OPTIONS = "-c statement_timeout=60s -c idle_in_transaction_session_timeout=30s"
+# They free the locks of a process that was paused inside a transaction.
+TIMEOUTS = {"statement_timeout": "60s", "idle_in_transaction_session_timeout": "30s"}
+_POOLED = "pooled"
 _SCHEMA_LOCK = 0x7065646363
 
 
@@ -35,16 +41,44 @@ class Database:
             sa.event.listen(self._engine, "connect", _enforce_foreign_keys)
             self.now = sa.literal_column("((julianday('now') - 2440587.5) * 86400)", sa.Double)
         elif parsed.get_backend_name() in ("postgresql", "postgres"):
-            # The timeouts free the locks of a process that was paused inside a transaction.
-            defaults = {"connect_timeout": "3", "tcp_user_timeout": "10000", "options": _SERVER_OPTIONS}
+            defaults = {"connect_timeout": "3", "tcp_user_timeout": "10000"}
             parsed = parsed.set(drivername="postgresql+psycopg", query=defaults | dict(parsed.query))
             self._engine = sa.create_engine(parsed, pool_pre_ping=True, pool_timeout=5, **options)
+            own = str(parsed.query.get("options", ""))
+            self._timeouts = [f"{name} = '{value}'" for name, value in TIMEOUTS.items() if name not in own]
+            sa.event.listen(self._engine, "connect", self._set_up_session)
             self.now = sa.literal_column("extract(epoch from clock_timestamp())::float8", sa.Double)
         else:
             raise Misconfigured("PEDCC_DATABASE_URL must start with postgresql:// or sqlite://.")
 
+    def _set_up_session(self, connection: "psycopg.Connection[Any]", entry: ConnectionPoolEntry) -> None:
+        """A pooler such as PgBouncer may give each transaction another session, which other programs use too.
+
+        So behind one, nothing may outlast a transaction. It shows itself by announcing a process id of its own.
+        """
+        connection.autocommit = True
+        entry.info[_POOLED] = connection.execute("SELECT pg_backend_pid()").fetchone() != (connection.info.backend_pid,)
+        if entry.info[_POOLED]:
+            connection.prepare_threshold = None
+        else:
+            for timeout in self._timeouts:
+                connection.execute(f"SET {timeout}")
+
+    def _begin(self, connection: sa.Connection, begin: str) -> None:
+        timeouts = self._timeouts if connection.info.get(_POOLED) else []
+        connection.exec_driver_sql("; SET LOCAL ".join([begin, *timeouts]))
+
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
+        with self._connect() as connection:
+            if pooled := connection.info.get(_POOLED):
+                self._begin(connection, "BEGIN")  # for the timeouts; after an error, the pool rolls back
+            yield connection
+            if pooled:
+                connection.exec_driver_sql("COMMIT")
+
+    @contextmanager
+    def _connect(self) -> Iterator[sa.Connection]:
         try:
             with self._engine.connect() as connection:
                 yield connection
@@ -65,8 +99,8 @@ class Database:
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[sa.Connection]:
-        with self.read() as connection:
-            connection.exec_driver_sql(begin)
+        with self._connect() as connection:
+            self._begin(connection, begin)
             try:
                 yield connection
                 connection.exec_driver_sql("COMMIT")
