@@ -1,6 +1,7 @@
 """Wake Celery workers through Redis."""
 
 import logging
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from celery import Celery
 from kombu.exceptions import ChannelError
@@ -16,7 +17,7 @@ WAKE = "pedcc.run_next_task"
 def celery_app(broker_url: str) -> Celery:
     if not broker_url.startswith(("redis://", "rediss://")):
         raise Misconfigured("PEDCC_BROKER_URL must start with redis:// or rediss://.")
-    app = Celery("pedcc", broker=broker_url, set_as_current=False)
+    app = Celery("pedcc", broker=_verifying(broker_url), set_as_current=False)
     app.conf.update(
         task_default_queue=QUEUE,
         task_ignore_result=True,
@@ -34,6 +35,19 @@ def celery_app(broker_url: str) -> Celery:
         broker_transport_options={"socket_timeout": 3, "socket_connect_timeout": 3},
     )
     return app
+
+
+def _verifying(url: str) -> str:
+    """kombu accepts any certificate unless the URL says otherwise. Here it is the other way round."""
+    parts = urlsplit(url)
+    if parts.scheme != "rediss":
+        return url
+    query = {"ssl_cert_reqs": "required"} | dict(parse_qsl(parts.query))
+    demand = query["ssl_cert_reqs"].lower().removeprefix("cert_")
+    if demand not in ("required", "optional", "none"):
+        raise Misconfigured("In PEDCC_BROKER_URL, ssl_cert_reqs must be required, optional or none.")
+    query = {"ssl_check_hostname": str(demand != "none")} | query | {"ssl_cert_reqs": demand}
+    return parts._replace(query=urlencode(query)).geturl()
 
 
 class Broker:
