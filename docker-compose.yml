@@ -14,6 +14,7 @@ x-process: &process
   stop_grace_period: 30s
   volumes:
     - store:/store
+    - cache:/cache
   depends_on:
     postgres: { condition: service_healthy }
     redis: { condition: service_healthy }
@@ -78,5 +79,6 @@ services:
       interval: 5s
 
 volumes:
+  cache:
   registry:
   store:

@@ -36,6 +36,14 @@ def test_only_the_gateway_is_published_and_only_on_loopback(services):
     assert published == [("gateway", "127.0.0.1")]
 
 
+def test_encoders_outlast_a_container(services):
+    image = dict(re.findall(r"(PEDCC_CACHE_DIR|HF_HOME)=(\S+)", (ROOT / "Dockerfile").read_text()))
+    for name in ("gateway", "worker", "gpu-worker"):
+        kept = [volume["target"] for volume in services[name]["volumes"] if volume["type"] == "volume"]
+        assert image["PEDCC_CACHE_DIR"] in kept
+    assert Path(image["HF_HOME"]).is_relative_to(image["PEDCC_CACHE_DIR"])
+
+
 def test_its_commands_settings_and_health_checks_work_without_containers(services, postgres, tmp_path):
     with ExitStack() as stack:
         redis = stack.enter_context(Redis(tmp_path, services["redis"]["command"][1:]))
