@@ -93,6 +93,8 @@ class TorchEngine(Engine):
             return Unavailable("The GPU is out of memory.")
         try:
             self._features([self._cutter.cut(np.zeros((self.size, self.size, 3), np.uint8), WHOLE)])
+        except torch.OutOfMemoryError:
+            pass
         except Exception:
             self._failure = f"The GPU has failed, and this process must be restarted: {_headline(error)}"
             log.error("%s", self._failure, exc_info=error)

@@ -1,5 +1,6 @@
 """The one training loop, for heads, whole networks and each phase of refinement."""
 
+import math
 import time
 import zlib
 from collections.abc import Callable
@@ -15,6 +16,8 @@ from pedcc.ml.training.checkpoints import Checkpoints, freeze, thaw
 from pedcc.ml.training.classifiers import Classifier
 from pedcc.ml.training.recipes import Recipe, Schedule
 
+LOSS_SECONDS = 0.25  # reading the loss waits for the GPU, so it is read only this often
+
 
 class Examples(NamedTuple):
     inputs: Tensor  # features [N, D], or uint8 pixels [N, 3, H, W]
@@ -29,7 +32,7 @@ class Step(NamedTuple):
     done: int
     total: int
     epoch: int
-    loss: Tensor  # reading it waits for the GPU, so read it only when it is needed
+    loss: float  # of a recent step
     seconds_left: float
 
 
@@ -51,12 +54,13 @@ class Fitter:
             inputs.device.type, torch.bfloat16, enabled=inputs.dim() == 4 and _has_bf16(inputs.device)
         )
         started = last_save = time.monotonic()
+        last_read = -math.inf
         classifier.train()
         for step in range(first, steps):
             epoch, position = divmod(step, per_epoch)
             if step == first or position == 0:
                 order = torch.randperm(len(inputs), generator=torch.Generator().manual_seed(seed + epoch))
-                batches = order.to(inputs.device).tensor_split(per_epoch)
+                batches = order.to(inputs.device, non_blocking=True).tensor_split(per_epoch)
             seed_random(seed + steps + step, inputs.device)
             batch = inputs[batches[position]].float()
             if batch.dim() == 4:
@@ -70,11 +74,11 @@ class Fitter:
             optimiser.step()
 
             done, now = step + 1, time.monotonic()
-            if (position == 0 or done == steps) and not loss.isfinite():
-                raise Invalid(f"Training diverged: the loss became NaN in epoch {epoch + 1}.")
-            self.on_step(
-                Step(phase, done, steps, epoch + 1, loss.detach(), (now - started) / (done - first) * (steps - done))
-            )
+            if done == steps or now - last_read > LOSS_SECONDS:
+                recent, last_read = loss.item(), time.monotonic()
+                if not math.isfinite(recent):
+                    raise Invalid(f"Training diverged: the loss became NaN by epoch {epoch + 1}.")
+            self.on_step(Step(phase, done, steps, epoch + 1, recent, (now - started) / (done - first) * (steps - done)))
             # A phase that was long enough to be saved is saved at its end too, so that it is never repeated.
             if self.checkpoints is not None and (
                 now - last_save > self.checkpoints.seconds or (done == steps and last_save > started)
@@ -86,7 +90,7 @@ class Fitter:
 def seed_random(seed: int, device: torch.device) -> None:
     torch.default_generator.manual_seed(seed)
     if device.type == "cuda":
-        torch.cuda.manual_seed(seed)
+        torch.cuda.manual_seed_all(seed)
 
 
 def _optimiser(classifier: Classifier, schedule: Schedule) -> torch.optim.Optimizer:
@@ -98,6 +102,6 @@ def _optimiser(classifier: Classifier, schedule: Schedule) -> torch.optim.Optimi
 def _has_bf16(device: torch.device) -> bool:
     """In hardware. Emulated, it is slower than float32."""
     if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+        return torch.cuda.get_device_capability(device) >= (8, 0)
     capabilities = torch.cpu.get_capabilities()
     return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
