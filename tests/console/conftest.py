@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import chromium
+from tests.support.browser import chromium, watched_page
 from tests.support.processes import ADMIN_KEY
 
 expect.set_options(timeout=60_000)
@@ -15,15 +15,8 @@ def browser():
 
 @pytest.fixture
 def visitor(browser, service):
-    """A page that may throw nothing, break no policy and ask no other server."""
-    with browser.new_context(base_url=service.url) as context:
-        page, problems = context.new_page(), []
-        page.set_default_timeout(60_000)
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("console", lambda line: "Content Security Policy" in line.text and problems.append(line.text))
-        page.on("request", lambda request: service.url not in request.url and problems.append(request.url))
+    with watched_page(browser, service.url) as page:
         yield page
-    assert problems == []
 
 
 @pytest.fixture

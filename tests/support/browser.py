@@ -15,6 +15,19 @@ def chromium():
         yield browser
 
 
+@contextmanager
+def watched_page(browser, url):
+    """A page that may throw nothing, break no policy and ask for nothing outside `url`."""
+    with browser.new_context(base_url=url) as context:
+        page, problems = context.new_page(), []
+        page.set_default_timeout(60_000)
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on("console", lambda line: "Content Security Policy" in line.text and problems.append(line.text))
+        page.on("request", lambda request: url not in request.url and problems.append(request.url))
+        yield page
+    assert problems == []
+
+
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).last.click()
 

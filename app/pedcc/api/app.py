@@ -9,7 +9,9 @@ from fastapi import FastAPI
 
 from pedcc.api import problems
 from pedcc.api.console import mount_console
+from pedcc.api.docs import mount_docs
 from pedcc.api.observing import Observing
+from pedcc.api.prefix import Prefixed
 from pedcc.api.routes import classes, collections, experts, keys, operations, predictions, tasks, versions
 from pedcc.services.gateway import Gateway
 from pedcc.settings import Settings
@@ -34,8 +36,7 @@ def create_app(settings: Settings) -> FastAPI:
         lifespan=lifespan,
         responses=problems.DOCUMENTED,
         redoc_url=None,
-        swagger_ui_oauth2_redirect_url=None,
-        swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True},
+        docs_url=None,
         generate_unique_id_function=lambda route: route.name,
         telemetry={
             "tracing": False,
@@ -51,6 +52,10 @@ def create_app(settings: Settings) -> FastAPI:
         app.include_router(routes.router)
     app.include_router(keys.own_key)
     mount_console(app)
+    mount_docs(app)
     problems.answer_errors_with_problems(app)
     app.add_middleware(Observing, metrics=gateway.metrics)
+    if prefix := settings.root_path.rstrip("/"):
+        paths = ["/console", "/docs", "/openapi.json", *app.openapi()["paths"]]
+        app.add_middleware(Prefixed, prefix=prefix, routes=paths)
     return app

@@ -42,4 +42,5 @@ def answer_errors_with_problems(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     async def unrouted(request: Request, error: HTTPException) -> Response:
-        return problem(error.status_code, f"{error.detail}. The routes are described at /docs.", error.headers)
+        docs = f"{request.scope.get('root_path', '')}/docs"
+        return problem(error.status_code, f"{error.detail}. The routes are described at {docs}.", error.headers)

@@ -42,7 +42,7 @@ def serve(settings: Settings, host: str, port: int) -> None:
         with suppress(OSError):  # a container's home folder may be read-only
             locations.announce_key(port, key_file)
         listener.listen(2048)
-        address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+        address = f"http://{f'[{host}]' if ':' in host else host}:{port}{settings.root_path.rstrip('/')}"
         log.info(
             "Ready, on %s. The console is at %s and the API at %s/docs", gateway.engine.description, address, address
         )
