@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageCms, ImageOps
 
 from pedcc.errors import Invalid, PedccError, TooLarge, Unsupported
-from pedcc.ml import images
+from pedcc.ml import pictures
 from pedcc.ml.images import Decoder
 from tests.support.pictures import drawing, encoded
 
@@ -39,7 +39,7 @@ FORMS = {
     "animated gif": encoded(PICTURE, "GIF", save_all=True, append_images=[drawing("disc").resize(PICTURE.size)]),
     "lab": encoded(PICTURE.convert("LAB"), "TIFF"),
     "lzw tiff": encoded(PICTURE, "TIFF", compression="tiff_lzw"),
-    **{name: encoded(PICTURE, name) for name in ("PNG", "WEBP", "AVIF", "TIFF", "BMP")},
+    **{name: encoded(PICTURE, name) for name in ("PNG", "WEBP", "AVIF", "TIFF", "BMP", "PPM")},
 }
 
 
@@ -62,9 +62,9 @@ def test_deep_pixels_are_scaled_and_not_clipped(pixels, format):
     assert gap(encoded(Image.fromarray(pixels), format), PICTURE.convert("L")) == 0
 
 
-@pytest.mark.parametrize("scale", [1, np.nan])
-def test_float_pixels_outside_zero_to_one_are_refused(scale):
-    with pytest.raises(Invalid, match="0 to 1"):
+@pytest.mark.parametrize(("scale", "cause"), [(1, "0 to 1, or set .* pixel_range"), (np.nan, "NaN")])
+def test_float_pixels_outside_zero_to_one_are_refused_without_a_range(scale, cause):
+    with pytest.raises(Invalid, match=cause):
         decode(encoded(Image.fromarray(GREY.astype("<f4") * np.float32(scale)), "TIFF"))
 
 
@@ -110,12 +110,15 @@ def claiming(width, height):
     return data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:]
 
 
-@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+@pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
     ("data", "error", "cause"),
     [
         (b"", Invalid, "empty"),
         (b"<html>404</html>", Unsupported, "not an image"),
+        (b"Python notes", Unsupported, "not an image"),
+        (FORMS["PPM"][:-9], Invalid, "cut short"),
+        (FORMS["lzw tiff"][:999], Invalid, "cut short"),
         (encoded(PICTURE, "EPS"), Unsupported, "not an image"),
         (FORMS["cmyk"][:-400], Invalid, "cut short"),
         (FORMS["cmyk"][:40], Invalid, "cut short"),
@@ -123,7 +126,7 @@ def claiming(width, height):
         (claiming(11_000, 11_000), TooLarge, "too many pixels"),
         (claiming(900_000, 900_000), TooLarge, "too many pixels"),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_a_refusal_says_why(data, error, cause):
     with pytest.raises(error, match=cause):
@@ -148,14 +151,14 @@ def test_a_damaged_file_gives_pixels_or_a_refusal(form, changes, data):
 def test_threads_together_hold_no_more_pixels_than_one_image_may_have(monkeypatch):
     decoder, inside, most = Decoder(2 * 96 * 64), [], []
 
-    def watched(*given, flatten=images.flatten):
+    def watched(image, flatten=pictures.flatten):
         inside.append(1)
         threading.Event().wait(0.01)
         most.append(len(inside))
         inside.pop()
-        return flatten(*given)
+        return flatten(image)
 
-    monkeypatch.setattr(images, "flatten", watched)
+    monkeypatch.setattr(pictures, "flatten", watched)
     with ThreadPoolExecutor(8) as threads:
         list(threads.map(lambda _: decoder.decode(io.BytesIO(FORMS["PNG"]), 8), range(24)))
     assert max(most) <= 2
@@ -177,3 +180,35 @@ def test_the_public_suites_decode_upright(sample_inputs):
     assert {decode(path.read_bytes()).shape for path in (sample_inputs / "public/pngsuite").glob("*.png")} == {
         (32, 32, 3)
     }
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"progressive": True}, {"restart_marker_rows": 1}, {"subsampling": 0}], ids=str
+)
+def test_a_jpeg_may_lack_its_end_marker_but_no_pixels(options):
+    whole = encoded(PICTURE, "JPEG", quality=90, **options)
+    assert gap(whole[:-2], whole) == gap(whole[:-1], whole) == 0
+    markers = [at for at in range(len(whole) - 2) if whole[at] == 0xFF and whole[at + 1]]
+    for cut in [*markers[2:], *range(20, len(whole) - 12, 37)]:
+        with pytest.raises(Invalid, match="cut short"):
+            decode(whole[:cut])
+
+
+@pytest.mark.parametrize("size", [32, 224])
+@pytest.mark.parametrize("form", FORMS)
+def test_a_thumbnail_leaves_the_pixels_as_they_are(form, size):
+    pixels, thumbnail = DECODER.decode_with_thumbnail(io.BytesIO(FORMS[form]), size, None)
+    assert (pixels == decode(FORMS[form], size)).all()
+    assert gap(thumbnail) < 8
+
+
+@pytest.mark.parametrize(("stored", "shown"), [((96, 64), (64, 96)), ((900, 600), (128, 192)), ((900, 2), (1, 192))])
+def test_a_thumbnail_is_upright_in_proportion_and_bare(stored, shown):
+    tagged = PICTURE.resize(stored)
+    tagged.getexif()[0x0112] = 6
+    data = encoded(tagged, "JPEG", exif=tagged.getexif(), comment=b"private", xmp=b"private", quality=95)
+    thumbnail = DECODER.decode_with_thumbnail(io.BytesIO(data), 224, None)[1]
+    image = Image.open(io.BytesIO(thumbnail))
+    assert (image.format, image.size, dict(image.getexif())) == ("JPEG", shown, {})
+    assert b"private" not in thumbnail
+    assert gap(thumbnail, ImageOps.exif_transpose(tagged).resize(shown)) < 8

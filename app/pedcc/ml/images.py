@@ -8,17 +8,18 @@ from typing import IO
 
 import numpy as np
 import pillow_heif
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import Image
+from PIL.JpegImagePlugin import JpegImageFile
 
-from pedcc.errors import Invalid, PedccError, TooLarge, Unsupported
+from pedcc.errors import Invalid, PedccError, TooLarge
 from pedcc.ml.arrays import Pixels
-from pedcc.ml.colour import flatten, to_srgb
-from pedcc.ml.pixel_range import Extent, PixelRange, extent_of
+from pedcc.ml.colour import to_srgb
+from pedcc.ml.jpeg_end import with_end_marker
+from pedcc.ml.pictures import Picture, opened
+from pedcc.ml.pixel_range import Extent, PixelRange
+from pedcc.ml.rasters import Raster
 
-# An explicit list, since other plug-ins run outside programs. Multi-frame JPEG opens as "JPEG".
-FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF")
-_FORMAT_NAMES = "JPEG, PNG, WebP, AVIF, HEIC, TIFF, BMP or GIF"
-_UPRIGHT = {
+_UPRIGHT: dict[object, Image.Transpose] = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
     4: Image.Transpose.FLIP_TOP_BOTTOM,
@@ -27,7 +28,8 @@ _UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-_SIDEWAYS = [_UPRIGHT[orientation] for orientation in (5, 6, 7, 8)]
+_PIXEL_BYTES = 4  # of an 8-bit image in Pillow
+_DEEP_PIXEL_BYTES = 8  # 16-bit RGBA; images with more must have fewer pixels
 _THUMBNAIL_SIDE = 192
 
 
@@ -46,68 +48,96 @@ class Decoder:
 
     def check(self, file: IO[bytes]) -> bool:
         """Whether a pixel range applies to the image. Raises what `decode` would for the header, and reads no pixel."""
-        with self._opened(file) as image:
-            return image.mode.startswith(("I", "F"))
+        with self._opened(file, every_bit=True) as picture:
+            return picture.deep is not None
 
     def extent(self, file: IO[bytes]) -> Extent | None:
         """Where a deep image's values lie. None for an 8-bit image, which is not decoded."""
-        with self._opened(file) as image:
-            if not image.mode.startswith(("I", "F")):
+        with self._opened(file, every_bit=True) as picture:
+            if not picture.deep:
                 return None
-            with self._reserved(image.width * image.height):
-                return extent_of(np.asarray(image))
+            with self._reserved(_pixels_held(picture.deep)):
+                return picture.deep.extent()
 
     def decode(self, file: IO[bytes], size: int, pixel_range: PixelRange | None = None) -> Pixels:
-        """The first frame, upright, on white, squeezed whole into [size, size, 3]."""
-        return np.asarray(self._square(file, size, pixel_range)[0])
+        """The first frame, upright, on white, squeezed whole into [size, size, 3].
+
+        A deep image is scaled by `pixel_range`, or without one by its format's range.
+        """
+        return np.asarray(self._rendered(file, size, pixel_range, thumbnail=False)[0])
 
     def decode_with_thumbnail(
         self, file: IO[bytes], size: int, pixel_range: PixelRange | None = None
     ) -> tuple[Pixels, bytes]:
         """What `decode` gives, and a small JPEG in the image's own proportions."""
-        square, shape = self._square(file, size, pixel_range)
-        return np.asarray(square), _thumbnail(square, *shape)
+        square, thumbnail = self._rendered(file, size, pixel_range, thumbnail=True)
+        thumbnail.info = {}
+        thumbnail.save(jpeg := io.BytesIO(), "JPEG", quality=80)
+        return np.asarray(square), jpeg.getvalue()
 
-    def _square(
-        self, file: IO[bytes], size: int, pixel_range: PixelRange | None
-    ) -> tuple[Image.Image, tuple[int, int]]:
-        with self._opened(file) as image:
-            full = image.width * image.height
-            image.draft(None, (size, size))
+    def _rendered(
+        self, file: IO[bytes], size: int, pixel_range: PixelRange | None, thumbnail: bool
+    ) -> list[Image.Image]:
+        with self._opened(file, every_bit=pixel_range is not None) as picture:
+            try:
+                return self._shrunk(picture, size, pixel_range, thumbnail)
+            except OSError:
+                if not isinstance(picture.source, JpegImageFile) or not (whole := self._ended(file)):
+                    raise
+        with self._opened(io.BytesIO(whole), every_bit=False) as picture:
+            return self._shrunk(picture, size, pixel_range, thumbnail)
+
+    def _shrunk(
+        self, picture: Picture, size: int, pixel_range: PixelRange | None, thumbnail: bool
+    ) -> list[Image.Image]:
+        held = _pixels_held(source := picture.source)
+        if isinstance(source, Image.Image):
+            source.draft(None, (size, size))
             # A progressive JPEG is buffered whole, however small its draft.
-            with self._reserved(full if image.info.get("progressive") else image.width * image.height):
-                image.load()
-                small = squeezed(flatten(image, pixel_range), size)
-                # Read after loading: TIFF turns itself then, and PNG may keep its EXIF at the end.
-                turn, profile, shape = _turn_upright(image), image.info.get("icc_profile"), image.size
-                image.close()
-        small = to_srgb(small, profile)
-        return small if turn is None else small.transpose(turn), shape[::-1] if turn in _SIDEWAYS else shape
+            held = held if source.info.get("progressive") else _pixels_held(source)
+        with self._reserved(held):
+            flat, orientation, profile = picture.flattened(pixel_range)
+            small = [squeezed(flat, size)]
+            if thumbnail:
+                small.append(_thumbnail(flat, small[0]))
+            flat.close()
+            if isinstance(picture.header, Image.Image):
+                picture.header.close()
+        turn = _UPRIGHT.get(orientation)
+        return [to_srgb(image if turn is None else image.transpose(turn), profile) for image in small]
+
+    def _ended(self, file: IO[bytes]) -> bytes | None:
+        file.seek(0)
+        data = file.read()
+        with self._opened(io.BytesIO(data), every_bit=False) as picture:
+            held = 2 * _pixels_held(picture.source)
+        with self._reserved(held):
+            return with_end_marker(data)
 
     @contextmanager
-    def _opened(self, file: IO[bytes]) -> Iterator[Image.Image]:
-        start = file.read(32)
-        if not start:
-            raise Invalid("The file is empty.")
+    def _opened(self, file: IO[bytes], every_bit: bool) -> Iterator[Picture]:
         limit = f"the limit is {self._max_pixels:,} (PEDCC_MAX_IMAGE_PIXELS)"
         try:
-            with Image.open(file, formats=FORMATS) as image:
-                if image.width * image.height > self._max_pixels:
-                    raise TooLarge(f"The image has too many pixels: {image.width:,} × {image.height:,}; {limit}.")
-                yield image
+            with opened(file, every_bit) as picture:
+                source = picture.source
+                if source.width * source.height > self._max_pixels:
+                    raise TooLarge(f"The image has too many pixels: {source.width:,} × {source.height:,}; {limit}.")
+                if isinstance(source, Raster) and source.bytes > _DEEP_PIXEL_BYTES * self._max_pixels:
+                    raise TooLarge(
+                        f"The image has too many pixels for its depth: they take {source.bytes:,} bytes; "
+                        f"{limit} pixels of {_DEEP_PIXEL_BYTES} bytes."
+                    )
+                yield picture
         except (PedccError, MemoryError):
             raise
         except (Image.DecompressionBombError, Image.DecompressionBombWarning):
             raise TooLarge(f"The image has too many pixels; {limit}.") from None
-        except UnidentifiedImageError:
-            if any(accept and accept(start) is True for _, accept in map(Image.OPEN.__getitem__, FORMATS)):
-                raise Invalid("The image is cut short or damaged: its header cannot be read.") from None
-            raise Unsupported(f"The file is not an image in a format that is read ({_FORMAT_NAMES}).") from None
         except Exception as error:  # each codec has its own ways to fail
             raise Invalid(f"The image is cut short or damaged: {str(error).strip()}.") from error
 
     @contextmanager
     def _reserved(self, pixels: int) -> Iterator[None]:
+        pixels = min(pixels, self._max_pixels)  # the largest deep images are decoded alone
         # Waiting in turn keeps a stream of small images from starving a large one.
         with self._turn, self._released:
             self._released.wait_for(lambda: self._free_pixels >= pixels)
@@ -126,15 +156,14 @@ def squeezed(image: Image.Image, size: int) -> Image.Image:
     return image.resize((size, size), resampling, reducing_gap=3)
 
 
-def _thumbnail(square: Image.Image, width: int, height: int) -> bytes:
-    scale = min(1, _THUMBNAIL_SIDE / max(width, height))
-    shape = max(1, round(width * scale)), max(1, round(height * scale))
-    square.resize(shape, Image.Resampling.BILINEAR).save(file := io.BytesIO(), "JPEG", quality=80, comment=b"")
-    return file.getvalue()
+def _thumbnail(image: Image.Image, square: Image.Image) -> Image.Image:
+    scale = min(1, _THUMBNAIL_SIDE / max(image.size))
+    shape = max(1, round(image.width * scale)), max(1, round(image.height * scale))
+    # Shrinking the square is quicker, where it has the detail.
+    source = square if scale < 1 and square.width >= _THUMBNAIL_SIDE else image
+    return source.resize(shape, Image.Resampling.HAMMING, reducing_gap=3)
 
 
-def _turn_upright(image: Image.Image) -> Image.Transpose | None:
-    try:
-        return _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
-    except Exception:  # viewers show a photo with broken EXIF as it is stored
-        return None
+def _pixels_held(source: Image.Image | Raster) -> int:
+    """In pixels of an 8-bit image."""
+    return source.width * source.height + (source.bytes // _PIXEL_BYTES if isinstance(source, Raster) else 0)

@@ -29,11 +29,11 @@ class Extent(NamedTuple):
     whole: bool  # stored as integers
 
 
-def extent_of(values: NDArray[Any]) -> Extent | None:
-    """Of [height, width, channels]. None if no value is a finite number."""
+def extent_of(values: NDArray[Any], blank: float | None = None) -> Extent | None:
+    """Of [height, width, channels]. NaN, infinity and `blank` are left out; None if nothing else is there."""
     step = max(1, int((values.shape[0] * values.shape[1] / _SAMPLED) ** 0.5))
     sample = values[::step, ::step]
-    finite = sample[np.isfinite(sample)]
+    finite = sample[np.isfinite(sample) if blank is None else np.isfinite(sample) & (sample != blank)]
     if not finite.size:
         return None
     return Extent(*_bulk(finite, finite, _STRAY_PIXELS), whole=values.dtype.kind != "f")
