@@ -19,7 +19,8 @@ class Engine(Protocol):
         ...
 
     def check(self) -> None:
-        """Raise `Unavailable` if the engine is broken for good."""
+        """Raise `Unavailable` if the engine is broken for good, which on a CPU it never is."""
+        return
 
 
 class NoEngine(Engine):
