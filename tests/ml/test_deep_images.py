@@ -102,7 +102,9 @@ def test_no_range_applies_to_8_bits(data):
     assert gap(data, (100, 120), RGB) == 0
 
 
-@pytest.mark.parametrize(("cold", "warm", "dtype"), [(29315, 30815, "u2"), (20, 35, "f4"), (-900, -300, "i2")])
+@pytest.mark.parametrize(
+    ("cold", "warm", "dtype"), [(29315, 30815, "u2"), (20, 35, "f4"), (-10, 70, "f4"), (-900, -300, "i2")]
+)
 def test_a_measurement_keeps_its_contrast_and_its_level(cold, warm, dtype):
     span = warm - cold
     first, warmer = (tiff(stored(GREY, cold + rise, warm + rise, dtype)) for rise in (0, span / 5))
@@ -123,10 +125,31 @@ def test_dead_and_hot_pixels_do_not_move_the_range(dtype, strays):
     assert (decode(tiff(spotted), pixel_range) == decode(tiff(clean), pixel_range))[2:].all()
 
 
+def test_a_dead_column_and_a_stuck_cluster_do_not_move_the_range():
+    values = stored(GREY, 29000, 31000)
+    pixel_range = chosen(tiff(values))
+    values[:, 7], values[20:26, 20:26] = 0, 65535
+    assert chosen(tiff(values)) == pytest.approx(pixel_range, abs=100)
+
+
+def test_small_hot_spots_keep_their_temperatures():
+    frames = np.random.default_rng(0).normal(20, 0.1, (2, 128, 128)).astype("f4")
+    frames[0, 50:58, 50:58], frames[1, 50:58, 50:58] = 40, 60
+    warm, hot = map(tiff, frames)
+    pixel_range = chosen(warm, hot)
+    assert decode(warm, pixel_range).max() + 50 < decode(hot, pixel_range).max() < 255
+
+
+@pytest.mark.parametrize("value", [0, 7, 65535])
+def test_a_single_pixel_has_a_range(value):
+    black, white = chosen(tiff(np.full((1, 1), value, "u2")))
+    assert black <= value <= white != black
+
+
 def test_pixels_marked_as_no_data_do_not_move_the_range():
     values = stored(GREY, 0, 1, "f4")
-    values[:9] = -9999
-    assert chosen(tiff(values, extratags=[(42113, "s", 0, "-9999")])) == (0, 1)
+    values[:9] = -999.9
+    assert chosen(tiff(values, extratags=[(42113, "s", 0, "-999.9")])) == (0, 1)
 
 
 @pytest.mark.parametrize(("value", "grey"), [(5, 0), (-np.inf, 0), (np.nan, 0), (12, 51), (99, 255), (np.inf, 255)])
