@@ -7,7 +7,8 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from pedcc.api import problems
+from pedcc.api import descriptors, problems
+from pedcc.api.admission import Admission, Lingering
 from pedcc.api.console import mount_console
 from pedcc.api.docs import mount_docs
 from pedcc.api.observing import Observing
@@ -54,7 +55,9 @@ def create_app(settings: Settings) -> FastAPI:
     mount_console(app)
     mount_docs(app)
     problems.answer_errors_with_problems(app)
+    app.add_middleware(Admission, most=descriptors.budget().requests)
     app.add_middleware(Observing, metrics=gateway.metrics)
+    app.add_middleware(Lingering, patience=settings.upload_stall_seconds)
     if prefix := settings.root_path.rstrip("/"):
         paths = ["/console", "/docs", "/openapi.json", *app.openapi()["paths"]]
         app.add_middleware(Prefixed, prefix=prefix, routes=paths)

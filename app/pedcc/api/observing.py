@@ -19,6 +19,10 @@ _SAFE_ID = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 _QUIET = ("/healthz", "/readyz", "/metrics")
 
 
+def is_probe(scope: Scope) -> bool:
+    return scope["path"].removeprefix(scope.get("root_path", "")) in _QUIET
+
+
 class Observing:
     def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
         self._app = app

@@ -1,16 +1,21 @@
 """Run the gateway under uvicorn."""
 
+import asyncio
 import logging
 import socket
 import sys
 from contextlib import suppress
+from functools import partial
 from types import FrameType
+from typing import cast
 from urllib.parse import quote
 
 import uvicorn
 from fastapi import FastAPI
 
 from pedcc import locations, logs
+from pedcc.api import descriptors
+from pedcc.api.accepting import Connection, accept
 from pedcc.api.app import create_app
 from pedcc.errors import Misconfigured
 from pedcc.services.access import admin_key, admin_key_file
@@ -21,11 +26,29 @@ log = logging.getLogger(__name__)
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, app: FastAPI) -> None:
+    def __init__(self, app: FastAPI, listener: socket.socket) -> None:
         # The keep-alive outlasts that of common clients and proxies, so they never reuse a closing connection.
         options = {"log_config": None, "access_log": False, "timeout_keep_alive": 75, "timeout_graceful_shutdown": 20}
         super().__init__(uvicorn.Config(app, ws="none", **options))  # type: ignore[arg-type]
         self._app = app
+        self._listener = listener
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup([])
+        connect = partial(Connection, self.config, self.server_state, self.lifespan.state)
+        connections = cast("set[Connection]", self.server_state.connections)
+        most = descriptors.budget().connections
+        self._accepting = asyncio.create_task(accept(self._listener, connect, connections, most))
+
+    async def main_loop(self) -> None:
+        # A gateway that can accept nothing more must end, so that it is started again.
+        self._accepting.add_done_callback(lambda _: setattr(self, "should_exit", True))
+        await super().main_loop()
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._accepting.cancel()
+        await asyncio.wait([self._accepting])
+        await super().shutdown([self._listener])
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         self._app.state.stopping = True  # long polls answer now, and do not hold up the exit
@@ -34,6 +57,7 @@ class _Server(uvicorn.Server):
 
 def serve(settings: Settings, host: str, port: int) -> None:
     logs.configure_logging(settings.log_format)
+    descriptors.raise_open_file_limit()
     with _bound(host, port) as listener:
         port = listener.getsockname()[1]
         app = create_app(settings)
@@ -41,7 +65,7 @@ def serve(settings: Settings, host: str, port: int) -> None:
         key_file = admin_key_file(settings)
         with suppress(OSError):  # a container's home folder may be read-only
             locations.announce_key(port, key_file)
-        listener.listen(2048)
+        listener.listen(4096)
         address = f"http://{f'[{host}]' if ':' in host else host}:{port}{settings.root_path.rstrip('/')}"
         log.info(
             "Ready, on %s. The console is at %s and the API at %s/docs", gateway.engine.description, address, address
@@ -52,7 +76,7 @@ def serve(settings: Settings, host: str, port: int) -> None:
             log.info("The admin key is the value of PEDCC_ADMIN_KEY.")
         if sys.stdout.isatty():  # a fragment is never sent to a server, and this line is not logged
             print(f"\nSign in to the console:\n\n    {address}/#key={quote(admin_key(settings))}\n", flush=True)
-        _Server(app).run([listener])
+        _Server(app, listener).run()
 
 
 def _bound(host: str, port: int) -> socket.socket:
