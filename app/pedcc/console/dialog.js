@@ -32,5 +32,9 @@ export function ask({ title, content, verb = "Done", danger = false, action }) {
   });
 }
 
-export const confirmLoss = (title, consequence, verb, action) =>
-  ask({ title, content: h("p", {}, consequence), verb, danger: true, action });
+/** It holds nothing to correct, so it closes before the action: an open dialog would swallow what is typed next. */
+export async function confirmLoss(title, consequence, verb, action) {
+  const confirmed = await ask({ title, content: h("p", {}, consequence), verb, danger: true, action() {} });
+  if (confirmed) await action();
+  return confirmed;
+}

@@ -1,4 +1,5 @@
 // Build elements. Strings only ever become text nodes, so labels and file names stay text.
+import { keepingFocus } from "./place.js";
 
 /** h("button.primary", {onclick}, "Teach"). Children may be nested in arrays; false and null are left out. */
 export function h(selector, properties, ...children) {
@@ -14,7 +15,7 @@ export function h(selector, properties, ...children) {
 }
 
 export function fill(element, ...children) {
-  element.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
+  keepingFocus(element, () => element.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0)));
   return element;
 }
 

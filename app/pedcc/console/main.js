@@ -8,6 +8,7 @@ import { newCollection, settingsPage } from "./pages/settings.js";
 import { taskPage, tasksPage } from "./pages/tasks.js";
 import { teachPage } from "./pages/teach.js";
 import { tryPage } from "./pages/try.js";
+import { keepingEntries } from "./place.js";
 import { button, field, notice } from "./widgets.js";
 
 const PAGES = [
@@ -23,6 +24,7 @@ const PAGES = [
 const app = document.getElementById("app");
 const brand = () => h(".brand", {}, h("img", { src: "console/logo.svg", alt: "" }), h("span", {}, "pedcc"));
 let confined = false;
+let drawn = {};
 
 async function show() {
   if (location.hash.startsWith("#key=")) {
@@ -44,15 +46,28 @@ async function show() {
   const pages = PAGES.filter((page) => page.roles.includes(session.role));
   const [, id, argument] = location.hash.split("/");
   const page = pages.find((candidate) => candidate.id === id) ?? pages[0];
+  const subject = [page.id, argument, session.collection].join("/");
+  // The same page stays in use until its new content is there.
+  const stays = drawn.subject === subject && drawn.main.isConnected;
+  if (stays) listCollections(app.querySelector(".side select"));
+  const main = stays ? drawn.main : frame(pages, page);
+  const drawing = (drawn = { subject, page, main });
+  let content;
+  try {
+    content = await page.build(argument);
+  } catch (error) {
+    content = [notice("bad", error.message), h("", {}, button("", "Try again", refresh))];
+  }
+  if (drawn === drawing) keepingEntries(main, () => fill(main, content));
+}
+
+function frame(pages, page) {
   const main = h("main.stack", { tabIndex: -1 }, h("p.soft.loading", { role: "status" }, "Loading…"));
   fill(app, h(".shell", {}, side(pages, page), main));
   document.title = `${page.title} · pedcc`;
-  main.focus({ preventScroll: true });
-  try {
-    fill(main, await page.build(argument));
-  } catch (error) {
-    fill(main, notice("bad", error.message), h("", {}, button("", "Try again", refresh)));
-  }
+  const picking = drawn.page === page && document.activeElement.closest(".picker");
+  if (!picking) main.focus({ preventScroll: true });
+  return main;
 }
 
 function side(pages, current) {
@@ -69,13 +84,16 @@ function picker() {
     history.replaceState(null, "", location.hash.split("/").slice(0, 2).join("/"));
     refresh();
   };
-  if (isAdmin) {
-    everything("admin/collections").then((collections) => {
-      const names = new Set([session.collection, ...collections.map(({ name }) => name)].sort());
-      fill(control, [...names].map((name) => h("option", { selected: name === session.collection }, name)));
-    }, () => {}); // the page shows the same error
-  }
+  listCollections(control);
   return h(".picker", {}, field("Collection", control), isAdmin && button("", "+", newCollection, "New collection"));
+}
+
+function listCollections(control) {
+  if (session.role !== "admin") return;
+  everything("admin/collections").then((collections) => {
+    const names = new Set([session.collection, ...collections.map(({ name }) => name)].sort());
+    fill(control, [...names].map((name) => h("option", { selected: name === session.collection }, name)));
+  }, () => {}); // the page shows the same error
 }
 
 function signIn(problem) {

@@ -58,7 +58,7 @@ function collectionForm(collection) {
   async function erase() {
     const consequence = `Its ${count(collection.classes, "class")}, its history and its files are erased. This cannot be undone.`;
     if (!(await confirmLoss(`Delete ${collection.name}?`, consequence, "Delete for good", () => call("DELETE", path)))) return;
-    remember({ collection: "default" });
+    if (session.collection === collection.name) remember({ collection: "default" });
     refresh();
   }
   return [

@@ -12,7 +12,8 @@ export async function tryPage() {
   if (mayTeach && !labels.length) return [title, nothingTaught()];
 
   const subject = h(".stack.tight", {}, h("h2", {}, "Drop or paste a photo here"));
-  const result = h(".card.stack", { "aria-live": "polite" }, h("p.soft.empty", {}, "The answer will appear here."));
+  const result = h(".stack", { "aria-live": "polite" }, h("p.soft.empty", {}, "The answer will appear here."));
+  const other = otherLabel(); // outside the result, which may be drawn again while a label is being typed
   let latest;
 
   async function recognise(file) {
@@ -22,7 +23,9 @@ export async function tryPage() {
     fill(result, h("p.soft.loading.empty", {}, "Looking…"));
     const shown = await call("POST", "predict", { body: file, query: { top_k: 5 } })
       .then((prediction) => answer(prediction, file), (error) => notice("bad", error.message));
-    if (latest === file) fill(result, shown);
+    if (latest !== file) return;
+    fill(result, shown);
+    other.hidden = !mayTeach || !result.querySelector(".verdict");
   }
 
   async function correct(file, label) {
@@ -46,17 +49,17 @@ export async function tryPage() {
       ? [h("p.verdict", {}, "Unknown"), notice("warn", "This looks like nothing that was taught. The nearest classes are below.")]
       : [h("p.verdict", {}, prediction.label), h(".row", {}, Object.entries(prediction.metadata).map(([name, value]) =>
           h("span.badge", {}, `${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`)))];
-    return [h(".stack.tight", {}, verdict), h(".stack.tight", {}, candidates), mayTeach && otherLabel(file)];
+    return [h(".stack.tight", {}, verdict), h(".stack.tight", {}, candidates)];
   }
 
-  function otherLabel(file) {
+  function otherLabel() {
     const input = h("input", { required: true, list: "labels", placeholder: "An old or a new label", maxLength: 255 });
     function onsubmit(event) {
       event.preventDefault();
-      correct(file, input.value).catch((error) => toast(error.message, "bad"));
+      correct(latest, input.value).catch((error) => toast(error.message, "bad"));
       input.value = "";
     }
-    return h("form.picker", { onsubmit }, field("Something else?", input), h("button", {}, "Teach it"));
+    return h("form.picker", { onsubmit, hidden: true }, field("Something else?", input), h("button", {}, "Teach it"));
   }
 
   const first = (entries) => recognise(entries[0]?.file);
@@ -67,7 +70,7 @@ export async function tryPage() {
       acceptDrops(h(".card.drop.stack", {}, subject, h(".row", {},
         chooser("Choose a photo", {}, first),
         button("", "Camera", () => capture("Take a photo", recognise)))), first),
-      result),
+      h(".card.stack", {}, result, other)),
     h("datalist", { id: "labels" }, labels.map((value) => h("option", { value }))),
   ];
 }
