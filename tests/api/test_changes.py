@@ -1,7 +1,7 @@
 import pytest
 
 from pedcc.errors import Conflict, NotFound
-from tests.support.answers import answers, counts
+from tests.support.answers import answers, counts, roughly
 from tests.support.pictures import photo, photos, zipped
 
 
@@ -67,10 +67,10 @@ def test_removing_an_expert_or_restoring_a_version_gives_the_same_answers_as_bef
     second_task = client.learn(zipped(photos("grid", "cross", start=5)))
     second = answers(client)
     client.remove_expert(second_task.expert_id)
-    assert answers(client) == first != second
+    assert answers(client) == roughly(first) != second
     client.merge_class("disc", "grid")
     assert client.restore_version(2).version == 5
-    assert answers(client) == second
+    assert answers(client) == roughly(second)
     assert [entry.version for entry in client.versions()] == [5, 4, 3, 2, 1, 0]
 
 

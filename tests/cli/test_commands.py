@@ -3,6 +3,7 @@ import io
 import json
 import stat
 import subprocess
+from importlib.metadata import version
 
 import pytest
 
@@ -43,7 +44,7 @@ def test_every_change_and_list_is_a_command(pedcc, client, tmp_path):
     pedcc("collections", "create", client.collection, "--unknown-rate", "0.02")
     pedcc("learn", write_folder(tmp_path, photos("disc", "grid", "dots", each=2)))
     pedcc("classes", "rename", "disc", "plate")
-    pedcc("classes", "metadata", "plate", "sku=007", "price=2.5")
+    pedcc("classes", "metadata", "plate", "sku=007", "price:=2.5")
     pedcc("classes", "merge", "dots", "plate")
     assert "pedcc versions restore 4" in pedcc("classes", "delete", "grid")
     assert listed("classes", "metadata") == [{"sku": "007", "price": 2.5}]
@@ -56,6 +57,19 @@ def test_every_change_and_list_is_a_command(pedcc, client, tmp_path):
     assert "Purged" in pedcc("versions")
     pedcc("collections", "delete", client.collection, "--yes")
     assert client.collection not in listed("collections", "name")
+
+
+def test_metadata_is_text_unless_given_as_json(pedcc, client):
+    client.learn(photo("disc"), label="disc")
+    texts = {"sku": "0042", "ean": "73108", "sold": "true", "note": "null", "quoted": '"a"', "link": "a:=b", "no": ""}
+    pedcc("classes", "metadata", "disc", *(f"{name}={text}" for name, text in texts.items()), "n:=7", 'l:=[1, "a"]')
+    for wrong in ("sku:=0042", "sku:=NaN", "sku:=1e999"):
+        assert "is not JSON" in pedcc("classes", "metadata", "disc", wrong, status=2)
+    assert client.find_class("disc").metadata == texts | {"n": 7, "l": [1, "a"]}
+
+
+def test_the_version_needs_no_service():
+    assert run("--version") == f"pedcc {version('pedcc')}\n"
 
 
 def test_a_key_works_until_it_is_revoked(pedcc):

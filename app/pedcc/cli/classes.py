@@ -27,16 +27,17 @@ def rename(label: str, new_label: str, collection: Collection = "default", as_js
 @app.command()
 def metadata(
     label: str,
-    pairs: Annotated[list[str] | None, typer.Argument(metavar="[NAME=VALUE]...")] = None,
+    pairs: Annotated[list[str] | None, typer.Argument(metavar="[NAME=TEXT | NAME:=JSON]...")] = None,
     clear: Annotated[bool, typer.Option("--clear", help="Drop the present metadata first.")] = False,
     collection: Collection = "default",
     as_json: Json = False,
 ) -> None:
-    """Attach values, such as sku=4011, that predictions return."""
+    """Attach values that predictions return: sku=4011 is text, and price:=2.5 is JSON."""
+    values = assignments(pairs)
     client = connect(collection)
     found = client.find_class(label)
     if pairs or clear:
-        found = client.set_metadata(label, ({} if clear else found.metadata) | assignments(pairs))
+        found = client.set_metadata(label, ({} if clear else found.metadata) | values)
     print_result(found, f"{found.label}: {found.metadata}", as_json)
 
 

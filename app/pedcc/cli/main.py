@@ -1,16 +1,18 @@
 """Put the commands together, and turn errors into messages and exit codes."""
 
 import sys
+from typing import Annotated
 
 import typer
 
 from pedcc import errors
 from pedcc.cli import classes, collections, experts, keys, learn, predict, service, tasks, versions
+from pedcc.cli.faults import file_faults
 from pedcc.cli.options import connect
 from pedcc.cli.output import tell
 
 _EXIT_CODES = (
-    "Exit codes: 0 done, 1 a task or an image failed, 2 wrong usage, 3 the input was refused, "
+    "Exit codes: 0 done, 1 a task, an image or a file failed, 2 wrong usage, 3 the input was refused, "
     "4 the key was refused, 5 the service is unavailable."
 )
 
@@ -20,9 +22,24 @@ def metrics() -> None:
     print(connect().metrics(), end="")
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"pedcc {version('pedcc')}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Declares the options that come before any command."""
+
+
 def build() -> typer.Typer:
     app = typer.Typer(
         help="Image recognition that learns new classes in seconds. PEDCC_URL and PEDCC_API_KEY choose the service.",
+        callback=_options,
         epilog=_EXIT_CODES,
         no_args_is_help=True,
         add_completion=False,
@@ -39,7 +56,8 @@ def build() -> typer.Typer:
 
 def main() -> None:
     try:
-        build()()
+        with file_faults():
+            build()()
     except errors.PedccError as error:
         advice = " Set PEDCC_API_KEY to a key that works." if isinstance(error, errors.Unauthenticated) else ""
         tell(f"pedcc: {error}{advice}")

@@ -50,17 +50,29 @@ def given(**values: object) -> dict[str, Any]:
 
 
 def assignments(texts: list[str] | None, *, strict: bool = True) -> dict[str, Any]:
-    """NAME=VALUE pairs, read as JSON. If `strict`, only values that read back the same are: 1.50 stays text."""
+    """NAME=TEXT and NAME:=JSON pairs. Unless `strict`, text that is valid JSON is read as JSON too."""
     pairs: dict[str, Any] = {}
     for text in texts or []:
-        name, equals, pairs[name] = text.partition("=")
+        left, equals, value = text.partition("=")
+        name = left.removesuffix(":")
         if not (name and equals):
             raise typer.BadParameter(f"{text!r} is not NAME=VALUE.")
-        with suppress(ValueError):
-            value = json.loads(pairs[name])
-            if not strict or json.dumps(value, allow_nan=False, ensure_ascii=False) == pairs[name]:
-                pairs[name] = value
+        pairs[name] = value
+        if name != left:
+            try:
+                pairs[name] = _json(value)
+            except ValueError:
+                raise typer.BadParameter(f"{value!r} is not JSON. For text, write {name}= with no colon.") from None
+        elif not strict:
+            with suppress(ValueError):
+                pairs[name] = _json(value)
     return pairs
+
+
+def _json(text: str) -> Any:
+    value = json.loads(text)
+    json.dumps(value, allow_nan=False)  # Python reads NaN and 1e999, which JSON cannot carry
+    return value
 
 
 def confirm_loss(question: str, yes: bool) -> None:

@@ -25,7 +25,7 @@ class Connection:
         is_local = address.host in _THIS_MACHINE
         key = key or os.environ.get("PEDCC_API_KEY")
         if not key and is_local:  # this machine's admin key is never sent anywhere else
-            key = os.environ.get("PEDCC_ADMIN_KEY") or locations.local_key(address.port or 80)
+            key = os.environ.get("PEDCC_ADMIN_KEY") or _local_key(address.port or 80)
         key = (key or "").strip()
         if not (key.isascii() and key.isprintable()):
             raise errors.Unauthenticated("The key holds characters that no key has. Check PEDCC_API_KEY.")
@@ -80,6 +80,13 @@ class Connection:
 
     def close(self) -> None:
         self._http.close()
+
+
+def _local_key(port: int) -> str | None:
+    try:
+        return locations.local_key(port)
+    except (OSError, UnicodeDecodeError) as error:
+        raise errors.Unauthenticated(f"This machine's {locations.KEY_FILE} cannot be read: {error}.") from error
 
 
 def _address(url: str) -> httpx.URL:
