@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from tests.support.answers import refused
-from tests.support.pictures import encoded, photo, photos, zipped
+from tests.support.pictures import encoded, photo, photos, write_folder, zipped
 from tests.support.processes import ADMIN_KEY, Service, eventually
 
 
@@ -104,3 +104,37 @@ def test_fifty_thousand_loose_files_fit_one_request(http):
         "POST", "/previews", content=request.read(), headers={"Content-Type": request.headers["content-type"]}
     )
     assert response.json()["classes"] == {"0": 25_000, "1": 25_000}
+
+
+@pytest.mark.parametrize(
+    ("parameters", "label"),
+    [
+        ('filename="%C3%84pfel%2F1.jpg"', "Äpfel"),
+        ("filename=\"=?utf-8?B?w4RwZmVsLzEuanBn?=\"; filename*=utf-8''%C3%84pfel%2F1.jpg", "Äpfel"),
+        ('filename="=?utf-8?B?w4RwZmVsLzEuanBn?="', "Äpfel"),
+        ('filename="50%20off/1.jpg"', "50%20off"),
+    ],
+)
+def test_part_names_are_read_as_their_library_wrote_them(service, parameters, label):
+    body = f"--xx\r\nContent-Disposition: form-data; name=files; {parameters}\r\n\r\n".encode()
+    body += photo("disc") + b"\r\n--xx--\r\n"
+    preview = service.http.post("/previews", content=body, headers={"content-type": "multipart/form-data; boundary=xx"})
+    assert preview.json()["classes"] == {label: 1}
+
+
+@pytest.mark.parametrize("field", ["archive", "files"])
+def test_a_table_is_sent_beside_an_archive(service, field):
+    images = zipped({"images/1.jpg": photo("disc"), "images/2.jpg": photo("grid")})
+    files = [("archive", ("images.zip", images)), (field, ("labels.csv", b"id,label\n1,0\n2,1"))]
+    preview = service.http.post("/previews", files=files).json()
+    assert (preview["classes"], preview["skipped"]) == ({"0": 1, "1": 1}, [])
+    assert "labels are numbers" in preview["warnings"][0]
+
+
+def test_the_client_sends_tables_and_splits_as_paths(client, tmp_path):
+    train = write_folder(tmp_path / "train", {"1.jpg": photo("disc"), "2.jpg": photo("grid")})
+    test = write_folder(tmp_path / "test", {"1.jpg": photo("disc", 7)})
+    (tmp_path / "train.csv").write_text("id,label\n1,disc\n2,grid")
+    (tmp_path / "test.csv").write_text("id,label\n1,disc")
+    preview = client.preview(train, test, tmp_path / "train.csv", tmp_path / "test.csv")
+    assert (preview.classes, preview.held_out) == ({"disc": 1, "grid": 1}, 1)

@@ -20,12 +20,16 @@ def distinct(*names):
     return {name: encoded(Image.new("RGB", (2, 2), next(_SERIAL))) for name in names}
 
 
-def read(*archives, max_files=1000, max_bytes=2**32, max_file_bytes=2**24, **options):
+def read(*archives, max_files=1000, max_bytes=2**32, max_file_bytes=2**24, warnings=None, **options):
+    """Each archive is its bytes, or its name and bytes. `warnings` is a list to add to."""
     pack = io.BytesIO()
     reader = BatchReader(pack, _DECODER, Allowance(max_files, max_bytes, max_file_bytes), **options)
     for archive in archives:
-        reader.add_archive("batch", io.BytesIO(archive), len(archive))
+        name, data = archive if isinstance(archive, tuple) else ("batch", archive)
+        reader.add_archive(name, io.BytesIO(data), len(data))
     reader.finish()
+    if warnings is not None:
+        warnings += reader.warnings
     return read_manifest(pack)
 
 

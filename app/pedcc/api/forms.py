@@ -1,8 +1,11 @@
 """Stream multipart/form-data into a spool, however many files it holds."""
 
+import base64
+import re
 from collections import defaultdict
 from collections.abc import Collection
 from functools import partial
+from urllib.parse import unquote_to_bytes
 
 from fastapi import Request
 from python_multipart.exceptions import FormParserError
@@ -14,6 +17,11 @@ from pedcc.errors import Invalid, Malformed, TooLarge, Unsupported
 from pedcc.services.intake import SentFile
 
 _FRAMING = 512  # bytes of boundary and headers allowed for each file, beyond the limit on content
+_EXTENDED_NAME = re.compile(rb""";\s*filename\*=utf-8'[\w-]*'([^;\s"]+)\s*(?:;|$)""", re.IGNORECASE)  # .NET
+_ENCODED_WORD = re.compile(rb"=\?utf-8\?B\?((?:[A-Z0-9+/]{4})*(?:[A-Z0-9+/]{2}==|[A-Z0-9+/]{3}=)?)\?=", re.IGNORECASE)
+# aiohttp escapes all but these characters. A name with a real slash or space in it was not written that way.
+_PERCENT_ENCODED = re.compile(rb"(?:[\w.~-]|%[0-9A-F]{2})+")
+_TELLING_ESCAPE = re.compile(rb"%(2F|5C|20|[C-F][0-9A-F]%[89AB])")
 
 
 class Form:
@@ -85,6 +93,7 @@ class Form:
 
     def _on_content_start(self) -> None:
         parameters = parse_options_header(self._disposition)[1]
+        self._filename = _file_name(self._disposition, parameters.get(b"filename", b""))
         self._disposition = b""
         self._field = parameters.get(b"name", b"").decode(errors="replace")
         if self._field not in self._fields:
@@ -92,9 +101,6 @@ class Form:
         self._count += 1
         if self._count > self._most_files.most + len(self._fields) - 1:
             raise TooLarge(f"The request holds more than {self._most_files.most:,} files ({self._most_files.setting}).")
-        # Browsers, curl and httpx write these three characters of a name with percent signs.
-        filename = parameters.get(b"filename", b"")
-        self._filename = filename.replace(b"%22", b'"').replace(b"%0D", b"\r").replace(b"%0A", b"\n")
         self._start = self._spool.size
 
     def _on_content_end(self) -> None:
@@ -105,6 +111,18 @@ class Form:
 
     def _on_end(self) -> None:
         self._complete = True
+
+
+def _file_name(disposition: bytes, plain: bytes) -> bytes:
+    """The name as the sender had it, whichever way its HTTP library wrote it."""
+    if extended := _EXTENDED_NAME.search(disposition):
+        return unquote_to_bytes(extended[1])
+    if word := _ENCODED_WORD.fullmatch(plain):
+        return base64.b64decode(word[1])
+    if _PERCENT_ENCODED.fullmatch(plain) and _TELLING_ESCAPE.search(plain):
+        return unquote_to_bytes(plain)
+    # Browsers, curl and httpx write only these three characters of a name with percent signs.
+    return plain.replace(b"%22", b'"').replace(b"%0D", b"\r").replace(b"%0A", b"\n")
 
 
 def is_multipart(request: Request) -> bool:

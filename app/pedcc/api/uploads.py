@@ -38,7 +38,7 @@ IMAGES_BODY = _body(_form(files=_FILES))
 LABELLED_BODY = _body(
     _form(
         archive=_FILES | {"description": "ZIP or tar archives, with a folder for each class."},
-        files=_FILES | {"description": "Images named LABEL/NAME, or any images together with `label`."},
+        files=_FILES | {"description": "Images named LABEL/NAME, a label table, or any images with `label`."},
         label={"type": "string", "default": "", "description": "One label for every image."},
         options=TaskOptions.model_json_schema() | {"example": {}},
     )

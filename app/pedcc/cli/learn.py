@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from pedcc.cli.options import Classes, Collection, Json, Paths, Scoring, assignments, connect, given
-from pedcc.cli.output import count, print_json, print_table, progress_bar
+from pedcc.cli.output import count, plain, print_json, print_table, progress_bar
 from pedcc.cli.tasks import follow, print_skipped, show_task
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def learn(
     collection: Collection = "default",
     as_json: Json = False,
 ) -> None:
-    """Teach folders or archives with a folder for each class."""
+    """Teach folders or archives with a folder for each class, or with a label table."""
     options = given(labels_from=labels_from, name_encoding=name_encoding, replace=replace, new_classes=new_classes)
     options |= given(architecture=architecture, preset=preset, epochs=epochs, refine=refine)
     options |= assignments(option, strict=False)
@@ -82,3 +82,5 @@ def _show_preview(preview: "Preview", as_json: bool) -> None:
     print_table(["label", "images"], preview.classes.items())
     if preview.held_out:
         print(f"{count(preview.held_out, 'image')} in validation or test folders would only be scored.")
+    for warning in preview.warnings:
+        print(plain(f"Warning: {warning}"))

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 from pedcc.client.folders import file_chunks, files_under, folder_as_tar, reading
 from pedcc.errors import Invalid
 from pedcc.ml.batches.archives import SIGNATURE_BYTES, is_archive
+from pedcc.ml.batches.sources import may_hold_labels
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -55,10 +56,14 @@ def labelled_part(source: Source, position: int, label: str | None) -> Part:
     if isinstance(source, str | os.PathLike) and Path(source).is_dir():
         return Part("archive", str(source), 0, partial(folder_as_tar, Path(source)))
     part = image_part("archive", source, position)
+    if label is None and may_hold_labels(part.name):  # asked first, since a workbook is a ZIP archive too
+        return part._replace(name=Path(part.name).name.lstrip("."))
     if is_archive(next(iter(part.chunks()), b"")[:SIGNATURE_BYTES]):
         return part
     if label is None:
-        raise Invalid(f"{part.name} is not a folder, a ZIP or a tar archive. To teach single images, give a label.")
+        raise Invalid(
+            f"{part.name} is not a folder, an archive or a label table. To teach single images, give a label."
+        )
     return part._replace(field="files", name=Path(part.name).name.lstrip("."))
 
 

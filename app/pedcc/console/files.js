@@ -3,6 +3,8 @@ import { h } from "./dom.js";
 import { button, toast } from "./widgets.js";
 
 export const isArchive = (file) => /\.(zip|tar|tgz|gz|bz2|xz)$/i.test(file.name);
+export const isTable = (file) => /\.(csv|tsv|jsonl|ndjson)$/i.test(file.name);
+export const mayHoldLabels = (file) => isTable(file) || /\.(json|txt|xml|md|xls[xmb]?|ods|numbers|parquet)$/i.test(file.name);
 
 const isHidden = (name) => name.startsWith(".");
 

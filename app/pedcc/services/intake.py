@@ -67,7 +67,7 @@ class Intake:
         evaluation = self._pinned(query, upload.options) if isinstance(query, EvaluationQuery) else None
         encoder = backend.catalogue.encoder(query.collection, default=spec_to_json(self._encoder))
         with backend.store.writing(upload_key(task_id)) as pack:
-            manifest, fingerprint = self._read(upload, pack, query)
+            manifest, fingerprint, warnings = self._read(upload, pack, query)
             if evaluation:
                 labels = [sample.label for sample in manifest.to_score()]
             else:
@@ -75,7 +75,7 @@ class Intake:
         # If this fails the row may yet have been committed, so the upload is left to the clean-up.
         task = backend.tasks.add(
             NewTask(task_id, query.collection, upload.options, evaluation, encoder, fingerprint, idempotency_key),
-            Account(len(labels), sorted(set(labels)), list(manifest.skipped), []),
+            Account(len(labels), sorted(set(labels)), list(manifest.skipped), warnings),
         )
         if task.id != task_id:
             backend.store.delete(upload_key(task_id))
@@ -85,11 +85,14 @@ class Intake:
     async def preview(self, query: CollectionQuery, upload: Upload) -> Preview:
         def read() -> Preview:
             with Path(os.devnull).open("wb") as nowhere:
-                manifest, _ = self._read(upload, nowhere, query)
+                manifest, _, warnings = self._read(upload, nowhere, query)
             counts = Counter(sample.label for sample in manifest.samples if sample.split == "train")
             skipped = [Skipped(**skip._asdict()) for skip in manifest.skipped]
             return Preview(
-                classes=dict(sorted(counts.items())), held_out=len(manifest.samples) - counts.total(), skipped=skipped
+                classes=dict(sorted(counts.items())),
+                held_out=len(manifest.samples) - counts.total(),
+                skipped=skipped,
+                warnings=warnings,
             )
 
         async with self._readers:
@@ -107,7 +110,7 @@ class Intake:
         if manifest.samples and not labels:
             raise Invalid(
                 "Every usable image lies in a validation or test folder, and those are only scored. "
-                "Add a train folder, or rename the folder to learn from it."
+                "Send labelled training images with them, or score them with an evaluation."
             )
         choose_recipe(options, has_encoder, set(labels))
         admit_labels(labels, self._backend.catalogue.labels(collection), options, self._backend.settings.max_classes)
@@ -128,7 +131,8 @@ class Intake:
                 raise Conflict(f"Version {number} cannot be scored: it has no expert, or needs a purged one.")
         return query.model_copy(update={"version": version, "against": against})
 
-    def _read(self, upload: Upload, pack: IO[bytes], query: CollectionQuery) -> tuple[Manifest, str]:
+    def _read(self, upload: Upload, pack: IO[bytes], query: CollectionQuery) -> tuple[Manifest, str, list[str]]:
+        """The manifest, the fingerprint and the warnings."""
         settings, options = self._backend.settings, upload.options
         loose_bytes = sum(file.size for file in upload.files)
         reader = BatchReader(
@@ -142,9 +146,9 @@ class Intake:
         for archive in upload.archives:
             reader.add_archive(archive.name.decode(errors="replace"), archive.open(), archive.size)
         reader.add_files(_member(file, options.name_encoding) for file in upload.files)
-        return reader.finish(), reader.fingerprint(
-            options.model_dump_json(exclude_defaults=True) + query.model_dump_json()
-        )
+        manifest = reader.finish()
+        fingerprint = reader.fingerprint(options.model_dump_json(exclude_defaults=True) + query.model_dump_json())
+        return manifest, fingerprint, reader.warnings
 
 
 def _member(file: SentFile, encoding: str) -> Member:

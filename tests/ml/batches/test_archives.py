@@ -57,7 +57,7 @@ def with_directory_field(offset, value):
     ("archive", "error", "cause"),
     [
         (with_directory_field(8, b"\x01\x08"), Invalid, "encrypted"),
-        (with_directory_field(10, b"\x09"), Invalid, "deflate64"),
+        (with_directory_field(10, b"\x0c"), Invalid, "bzip2"),
         (ARCHIVES["zip"][:-30], Invalid, "cut short"),
         (ARCHIVES["w:gz"][:-5], Invalid, "cut short"),
         (ARCHIVES["w"][:2048], Invalid, "cut short"),  # exactly between two members

@@ -24,6 +24,14 @@ def labelled(table, content, names="1.jpg 2.jpg", **options):
         ("metadata.csv", 'sep=,\r"file_name","label"\r"1.jpg","Päron"\r2.jpg,007\r1.jpg,Päron\r'),
         ("metadata.jsonl", '{"file_name": "1.jpg", "label": ["Päron"]}\n\n{"label": "007", "file_name": "2.jpg"}\n'),
         ("_classes.csv", "filename, 007, Päron, Unlabeled\n1.jpg, 0, 1, 0\n2.jpg, 1, 0, 0\n"),
+        ("train.csv", "id,breed\n1,Päron\n2,007"),
+        ("whales.csv", "Image,Class,Width\n1.JPG,Päron,3\n2.png,007,4"),
+        ("export.tsv", "\tpath\ttarget\n0\tC:\\me\\1.jpg\tPäron\n1\t/home/me/2.jpg\t007"),
+        ("project.csv", "id,image,choice\n2,/data/upload/3/0a1b2c3d-1.jpg,Päron\n1,/data/upload/3/ffffffff-2.jpg,007"),
+        ("train.csv", "image_id,Päron,007\n1,1.0,0.0\n2,0.0,1.0"),
+        ("list.csv", "file,label,label_name\n1.jpg,0,Päron\n2.jpg,1,007"),
+        ("list.csv", "file,labels\n1.jpg,['Päron']\n2.jpg,['007']"),
+        ("rows.json", '[{"image": "1.jpg", "category": "Päron"}, {"image": "2.jpg", "category": "007"}]'),
         ("_classes.csv", "filename;007;Päron\n1.jpg;;TRUE\n2.jpg;1,00;0,00\n"),
     ],
 )
@@ -53,11 +61,12 @@ def test_labels_from_sets_an_unrelated_table_aside():
     ("table", "content", "cause"),
     [
         ("_classes.csv", "filename,A,B\n1.jpg,1,1", "Line 2 gives '1.jpg' several labels: 'A', 'B'"),
-        ("_classes.csv", "filename,A,B\n1.jpg,1,0\n2.jpg,0,0", "no label for '2.jpg'"),
         ("_classes.csv", "filename,A,B\n1.jpg,0.7,0.3", "Line 2 has '0.7'"),
         ("metadata.csv", "file_name,label\n1.jpg,A\n1.jpg,B", "Line 3 .* several labels"),
         ("metadata.csv", "file_name,label\n1.jpg,A,B", "Line 2 has more cells"),
-        ("metadata.csv", "file_name,label\n1.jpg,A", "no label for '2.jpg'"),
+        ("labels.csv", "file,label\n8.jpg,A\n9.jpg,B", "match no file that was sent: '8.jpg', '9.jpg'"),
+        ("labels.csv", "file,species,breed\n1.jpg,dog,pug\n2.jpg,dog,lab", "'species', 'breed' could be the label"),
+        ("labels.csv", "file,label\n1.jpg,\"['A', 'B']\"", "several labels"),
         ("metadata.csv", "file_name,label\n1.jpg,#N/A", "spreadsheet error"),
         ("metadata.csv", "file_name,text\n1.jpg,A", "needs the columns file_name and label"),
         ("metadata.csv", "1.jpg,A\n2.jpg,B", "No header row"),
@@ -87,4 +96,4 @@ def test_any_text_is_read_or_refused(table, text):
         outcome = len(labelled(table, ("" if "json" in table else "file_name,label\n") + text).samples)
     except PedccError as error:
         outcome = error.status
-    assert outcome in (2, 422)
+    assert outcome in (1, 2, 422)

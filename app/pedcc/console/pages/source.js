@@ -1,4 +1,5 @@
-// A dropped folder or archive, with the classes that the service finds in it.
+// The dropped folders, archives and tables, with the classes that the service finds in them.
+// They are read together, since a table labels an archive and test.zip is held out beside train.zip.
 import { call } from "../api.js";
 import { count, fill, h } from "../dom.js";
 import { button, field, notice, skippedFiles } from "../widgets.js";
@@ -6,32 +7,33 @@ import { button, field, notice, skippedFiles } from "../widgets.js";
 const LARGEST_PREVIEW = 1e9; // bytes; a preview is an upload of its own
 const BADGES = 60;
 
-export function sourceCard(source, options, onRead, onRemove, onOptions) {
+export function sourcesCard(draft, onRead, onRemove, onOptions) {
+  const { sources, options } = draft;
   const content = h(".stack.tight");
-  if (source.archive.size > LARGEST_PREVIEW) {
+  if (sources.reduce((sum, source) => sum + source.archive.size, 0) > LARGEST_PREVIEW) {
     fill(content, h("p.soft", {}, "This is too large to preview. Its classes are listed as soon as it is sent."), readingOptions("labels_from name_encoding"));
   } else {
     fill(content, h("p.soft", {}, "Reading…"), h("progress", { "aria-label": "Reading" }));
-    source.preview = null;
-    source.reading ??= read();
-    source.reading.then(showPreview, (error) => fill(content, notice("bad", error.message), readingOptions(error.message)));
+    const reading = (draft.reading ??= read());
+    reading.then((preview) => reading === draft.reading && showPreview(preview), (error) => fill(content, notice("bad", error.message), readingOptions(error.message)));
   }
 
   function read() {
     const body = new FormData();
     body.append("options", JSON.stringify(options));
-    body.append("archive", source.archive, source.name);
+    for (const source of sources) body.append("archive", source.archive, source.name);
     return call("POST", "previews", { body });
   }
 
   function showPreview(preview) {
-    source.preview = preview;
+    draft.preview = preview;
     const classes = Object.entries(preview.classes);
     const badges = classes.map(([label, images]) => h("span.badge", {}, h("span.label", {}, label), ` · ${images.toLocaleString()}`));
     fill(content,
       classes.length ? h(".row", {}, badges.slice(0, BADGES)) : notice("warn", "There is no image to learn from in this."),
       badges.length > BADGES && h("details", {}, h("summary", {}, `${badges.length - BADGES} more`), h(".row", {}, badges.slice(BADGES))),
       preview.held_out > 0 && h("p.soft", {}, `${count(preview.held_out, "image")} in validation or test folders will only be scored.`),
+      preview.warnings.map((warning) => notice("warn", warning)),
       skippedFiles(preview.skipped));
     onRead();
   }
@@ -51,6 +53,7 @@ export function sourceCard(source, options, onRead, onRemove, onOptions) {
   }
 
   return h("section.card.stack.tight", {},
-    h(".row.apart", {}, h("h2", {}, source.name), button(".quiet.danger", "Remove", onRemove, `Remove ${source.name}`)),
+    sources.map((source) =>
+      h(".row.apart", {}, h("h2", {}, source.name), button(".quiet.danger", "Remove", () => onRemove(source), `Remove ${source.name}`))),
     content);
 }

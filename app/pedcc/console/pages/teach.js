@@ -2,14 +2,14 @@
 import { call } from "../api.js";
 import { capture } from "../camera.js";
 import { count, fill, h } from "../dom.js";
-import { acceptDrops, chooser, isArchive, picture } from "../files.js";
+import { acceptDrops, chooser, isArchive, isTable, mayHoldLabels, picture } from "../files.js";
 import { tar } from "../tar.js";
 import { button, heading, notice, toast } from "../widgets.js";
-import { sourceCard } from "./source.js";
+import { sourcesCard } from "./source.js";
 
 const THUMBNAILS = 11;
 const emptyClass = () => ({ label: "", photos: [] });
-const freshDraft = () => ({ classes: [emptyClass(), emptyClass()], sources: [], options: {} });
+const freshDraft = () => ({ classes: [emptyClass(), emptyClass()], sources: [], options: {}, reading: null, preview: null });
 
 // It outlives the page, so that looking at another loses nothing.
 let draft = freshDraft();
@@ -21,15 +21,16 @@ export function teachPage() {
   const filled = () => draft.classes.filter((entry) => entry.photos.length);
 
   function drawSources() {
-    fill(sources, draft.sources.map((source) => sourceCard(source, draft.options, drawFooter, () => {
+    const card = draft.sources.length > 0 && sourcesCard(draft, drawFooter, (source) => {
       draft.sources = draft.sources.filter((other) => other !== source);
-      drawSources();
-    }, rereadSources))).hidden = !draft.sources.length;
+      rereadSources();
+    }, rereadSources);
+    fill(sources, card).hidden = !card;
     drawFooter();
   }
 
   function rereadSources() {
-    for (const source of draft.sources) source.reading = null;
+    draft.reading = draft.preview = null;
     drawSources();
   }
 
@@ -44,7 +45,7 @@ export function teachPage() {
   function drawFooter(problem) {
     const counted = [
       ...filled().map((entry) => [entry.label.trim(), entry.photos.length]),
-      ...draft.sources.flatMap((source) => Object.entries(source.preview?.classes ?? {})),
+      ...Object.entries(draft.preview?.classes ?? {}),
     ];
     const images = counted.reduce((sum, [, number]) => sum + number, 0);
     const summary = images ? `${count(new Set(counted.map(([label]) => label)).size, "class")}, ${count(images, "image")}` : "";
@@ -78,13 +79,27 @@ export function teachPage() {
     const folders = Map.groupBy(entries, ({ path }) => (path.includes("/") ? path.split("/")[0] : ""));
     const loose = (folders.get("") ?? []).map(({ file }) => file);
     folders.delete("");
+    const before = draft.sources.length;
     for (const [name, inside] of folders) draft.sources.push({ name, archive: tar(inside) });
-    for (const file of loose.filter(isArchive)) draft.sources.push({ name: file.name, archive: file });
-    const photos = loose.filter((file) => !isArchive(file));
+    let photos = loose.filter((file) => !isArchive(file) && !mayHoldLabels(file));
+    // Notes and sidecars that come with loose photos stay with them, and are listed as skipped.
+    const withTable = loose.some(isTable);
+    const ofPhotos = (file) => photos.length > 0 && !withTable && mayHoldLabels(file);
+    const notes = loose.filter(ofPhotos);
+    for (const file of loose.filter((file) => (isArchive(file) || mayHoldLabels(file)) && !ofPhotos(file))) {
+      draft.sources.push({ name: file.name, archive: file });
+    }
+    photos = [...photos, ...notes];
+    if (draft.sources.some(isTable) && (draft.sources.every(mayHoldLabels) || (withTable && photos.length))) {
+      // The table labels the photos that have no class yet, whichever was dropped first.
+      const unnamed = draft.classes.filter((entry) => !entry.label.trim());
+      const listed = [...unnamed.flatMap((entry) => entry.photos.splice(0)), ...photos.splice(0)];
+      if (listed.length) draft.sources.push({ name: count(listed.length, "photo"), archive: tar(listed.map((file) => ({ path: file.name, file }))) });
+    }
     if (!entries.length) toast("There are no files in that.", "warn");
     draft.classes = draft.classes.filter((entry) => entry.label || entry.photos.length);
     if (photos.length) draft.classes.push({ label: "", photos });
-    drawSources();
+    if (draft.sources.length > before) rereadSources();
     drawClasses();
     if (photos.length) cards.lastChild.querySelector("input").focus();
   }
@@ -101,7 +116,7 @@ export function teachPage() {
     heading("Teach", "Add new classes, or more photos of old ones. What it already knows is kept."),
     acceptDrops(h(".card.drop.stack.tight", {},
       h("h2", {}, "Drop folders, archives or photos here"),
-      h("p.soft", {}, "Each folder's name becomes a label. Ten varied photos a class is a good start."),
+      h("p.soft", {}, "Each folder's name becomes a label, or a CSV gives the labels. Ten varied photos a class is a good start."),
       h(".row", {}, chooser("Choose a folder", { webkitdirectory: true }, take), chooser("Choose files", { multiple: true }, take))), take),
     sources,
     cards,

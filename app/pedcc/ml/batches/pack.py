@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import IO, NamedTuple
 
 from pedcc.errors import Damaged
-from pedcc.ml.batches.layout import Split
+from pedcc.ml.batches.vocabulary import Split
 
 _MARK = b"pedcc-pack-1"
 _FOOTER = struct.Struct(f"<Q{len(_MARK)}s")  # where the manifest starts, and the format

@@ -2,30 +2,33 @@
 
 import hashlib
 import io
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import IO, NamedTuple
 
 from pedcc.errors import Invalid, PedccError, Unsupported, some
-from pedcc.ml.batches.archives import archive_members, is_archive
-from pedcc.ml.batches.layout import LabelsFrom, Place, folder_of, places_from_folders, places_from_table
+from pedcc.ml.batches.annotations import is_workbook
+from pedcc.ml.batches.archives import SIGNATURE_BYTES, archive_members, is_archive
+from pedcc.ml.batches.labelling import label_images
+from pedcc.ml.batches.layout import LabelsFrom
 from pedcc.ml.batches.limits import Allowance, check_file_size
 from pedcc.ml.batches.members import Member
 from pedcc.ml.batches.pack import Manifest, Sample, Skip, write_manifest
-from pedcc.ml.batches.tables import is_table, read_tables
+from pedcc.ml.batches.sources import TEXT_ENDINGS, File, Source, may_hold_labels
+from pedcc.ml.batches.vocabulary import ending_of, is_about_labels
 from pedcc.ml.images import Decoder
-from pedcc.names import is_litter
+from pedcc.names import is_litter, tidy_name
 
 
 class _Image(NamedTuple):
-    name: str
+    file: File
     offset: int
     size: int
     digest: bytes
 
 
 class BatchReader:
-    """Add each archive, and the loose files together, then finish. Each is laid out on its own."""
+    """Add each archive, and the loose files together, then finish. Labels are decided at the end."""
 
     def __init__(
         self,
@@ -43,47 +46,40 @@ class BatchReader:
         self._label = label
         self._labels_from = labels_from
         self._name_encoding = name_encoding
+        self.warnings: list[str] = []  # set by `finish`; a pack does not hold them
+        self._sources: list[Source] = []
+        self._images: list[_Image] = []
+        self._unusable: list[tuple[File, str]] = []
+        self._text_bytes: Counter[tuple[str, bool]] = Counter()
         self._manifest = Manifest()
         self._copies: defaultdict[bytes, list[Sample]] = defaultdict(list)
 
     def add_archive(self, name: str, file: IO[bytes], size: int) -> None:
+        start = file.read(SIGNATURE_BYTES)
+        file.seek(0)
+        source = Source(tidy_name(name))
         try:
-            self.add_files(archive_members(file, size, self._name_encoding, self._allowance))
+            if may_hold_labels(name) and (is_workbook(name) or not is_archive(start)):  # a table beside the archives
+                self._add(Source(""), [Member(source.name, size, file.read)])
+            else:
+                self._add(source, archive_members(file, size, self._name_encoding, self._allowance))
         except PedccError as error:
             raise type(error)(f"{name}: {error}") from None
 
     def add_files(self, members: Iterable[Member]) -> None:
-        images: list[_Image] = []
-        skipped: list[Skip] = []
-        tables: dict[str, bytes] = {}
-        for member in members:
-            if is_litter(member.name):
-                continue
-            self._allowance.check_files(1)
-            self._allowance.files += 1
-            if is_table(member.name) and not (self._label or self._labels_from):
-                check_file_size(sum(map(len, tables.values())) + member.size, self._allowance.max_file_bytes)
-                tables[member.name] = member.read()
-                continue
-            try:
-                check_file_size(member.size, self._allowance.max_file_bytes)
-                data = self._image_bytes(member)
-            except PedccError as error:
-                skipped.append(Skip(member.name, str(error)))
-            else:
-                images.append(_Image(member.name, self._pack.tell(), len(data), hashlib.sha256(data).digest()))
-                self._pack.write(data)
-
-        names = [image.name for image in images]
-        places = self._by_table(names, skipped, tables) if tables else self._by_folder(names, skipped)
-        for image, place in zip(images, places, strict=True):
-            self._manifest.offered.add(place.label)
-            self._copies[image.digest].append(Sample(image.name, *place, image.offset, image.size))
-        self._manifest.skipped += skipped
+        self._add(Source(""), members)
 
     def finish(self) -> Manifest:
         if not self._allowance.files:
             raise Invalid("The upload holds no files, apart from any hidden or system ones.")
+        labelling = label_images(self._sources, self._label, self._labels_from)
+        self.warnings = labelling.warnings
+        self._manifest.offered = labelling.offered
+        self._manifest.skipped = [Skip(file.name, why) for file, why in self._unusable if file not in labelling.tables]
+        self._manifest.skipped += labelling.skipped
+        for image in self._images:
+            if place := labelling.places.get(image.file):
+                self._copies[image.digest].append(Sample(image.file.name, *place, image.offset, image.size))
         for copies in self._copies.values():
             self._keep_one(copies)
         write_manifest(self._pack, self._manifest)
@@ -96,36 +92,38 @@ class BatchReader:
             digest.update(content + ascii(sorted(sample[:3] for sample in self._copies[content])).encode())
         return digest.hexdigest()
 
-    def _image_bytes(self, member: Member) -> bytes:
-        data = member.read()
+    def _add(self, source: Source, members: Iterable[Member]) -> None:
+        self._sources.append(source)
+        for member in members:
+            if is_litter(member.name):
+                continue
+            self._allowance.check_files(1)
+            self._allowance.files += 1
+            try:
+                check_file_size(member.size, self._allowance.max_file_bytes)
+                self._store(File(source, member.name), member.read())
+            except PedccError as error:
+                source.others.append(member.name)
+                self._unusable.append((File(source, member.name), str(error)))
+
+    def _store(self, file: File, data: bytes) -> None:
         try:
             self._decoder.check(io.BytesIO(data))
-        except Unsupported:
-            if is_archive(data):
+        except PedccError as error:
+            self._keep_text(file, data)
+            if isinstance(error, Unsupported) and is_archive(data) and not is_workbook(file.name):
                 raise Unsupported("The file is an archive, not an image. Send it by itself as `archive`.") from None
             raise
-        return data
+        file.source.images.append(file.name)
+        self._images.append(_Image(file, self._pack.tell(), len(data), hashlib.sha256(data).digest()))
+        self._pack.write(data)
 
-    def _by_table(self, names: list[str], skipped: list[Skip], tables: dict[str, bytes]) -> Iterable[Place]:
-        rows = read_tables(tables)
-        present = {*names, *(skip.name for skip in skipped)}
-        skipped += [
-            Skip(name, "The label table lists it, but it was not sent.") for name in rows if name not in present
-        ]
-        self._manifest.offered.update(row.label for row in rows.values() if row.label)
-        return map(places_from_table(names, rows).__getitem__, names)
-
-    def _by_folder(self, names: list[str], skipped: list[Skip]) -> Iterable[Place]:
-        places = places_from_folders({folder_of(name): name for name in names}, self._labels_from, self._label)
-        if self._label:
-            self._manifest.offered.add(self._label)
-        else:
-            # A folder with no usable image is a class all the same, unless it wraps other classes.
-            wrappers = {folder[:depth] for folder in places for depth in range(len(folder) + 1)}
-            barren = {folder_of(skip.name) for skip in skipped} - wrappers - {()}
-            labels = {place.label for place in places.values()}
-            self._manifest.offered.update(folder[-1].strip() for folder in barren if labels.isdisjoint(folder))
-        return (places[folder_of(name)] for name in names)
+    def _keep_text(self, file: File, data: bytes) -> None:
+        """Each kind has room of its own in memory, so that sidecars cannot crowd out a table."""
+        kind = (ending_of(file.name), is_about_labels(file.name))
+        if kind[0] in TEXT_ENDINGS and self._text_bytes[kind] + len(data) <= self._allowance.max_file_bytes:
+            self._text_bytes[kind] += len(data)
+            file.source.texts[file.name] = data
 
     def _keep_one(self, copies: list[Sample]) -> None:
         """A held-out copy of a training image would flatter the score, and never overrules its label."""

@@ -1,143 +1,143 @@
-"""Label tables: Hugging Face's `metadata.csv` and `metadata.jsonl`, and Roboflow's `_classes.csv`."""
+"""Label tables: files whose columns give images and their labels, under any name."""
 
-import csv
-import io
-import json
-import re
-from collections.abc import Iterator, Mapping
-from itertools import islice
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from pedcc.errors import Invalid, some
-from pedcc.names import clean_label, tidy_name
+from pedcc.ml.batches import columns
+from pedcc.ml.batches.cells import labels_in, text_of
+from pedcc.ml.batches.matching import IMAGE_ENDING, Match, Scope
+from pedcc.ml.batches.records import Record, read_records
+from pedcc.ml.batches.sources import TABLE_ENDINGS, File
+from pedcc.ml.batches.vocabulary import (
+    Split,
+    ending_of,
+    ends_in_split,
+    is_about_labels,
+    means_no_label,
+    split_and_rest,
+    split_named,
+    stem_of,
+    words,
+)
 
-TABLE_NAMES = ("metadata.csv", "metadata.jsonl", "_classes.csv")
+_STANDARD_NAMES = ("metadata.csv", "metadata.jsonl", "_classes.csv")  # Hugging Face's and Roboflow's
+_GUESSES = {"submission", "submissions", "prediction", "predictions", "preds"}
+_SAMPLE = 200  # rows that decide which column names the files
 
-_FILE_COLUMNS = ("filename", "imagefilename")
-_LABEL_COLUMNS = ("label", "labels", "class")
-_HEADER_WITHIN = 20  # rows: spreadsheets often carry a title above the header
-_TICKS = {"1": True, "true": True, "0": False, "false": False, "": False}
-_SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)")
+
+class UnreadLabels(Invalid):
+    """The table does label the images, but not in a way that is read."""
 
 
 class Row(NamedTuple):
+    line: int
+    name: str  # as written
+    match: Match
     label: str | None
-    split: str  # as written in a `split` column, or empty
+    split: Split | None
+    is_text: bool  # JSON gave the label in quotes, so "1" is a name and not a code
 
 
-def is_table(name: str) -> bool:
-    return name.rpartition("/")[2].lower() in TABLE_NAMES
+def may_be_table(name: str) -> bool:
+    return ending_of(name) in TABLE_ENDINGS or ending_of(name) in ("json", "txt")
 
 
-def read_tables(tables: Mapping[str, bytes]) -> dict[str, Row]:
-    """Each listed file's row, by its name in the upload. A table names files from its own folder."""
-    rows: dict[str, Row] = {}
-    for table, data in tables.items():
-        folder = table.rpartition("/")[0]
-        line = 0
+def holds_guesses(name: str) -> bool:
+    """Kaggle's `sample_submission.csv` has the columns of a label table, and made-up labels."""
+    return not _GUESSES.isdisjoint(words(stem_of(name)))
+
+
+class Table:
+    """Raises Invalid, with the reason, for a file that is no label table."""
+
+    def __init__(self, file: File, scope: Scope) -> None:
+        self.file = file
+        stem, name = stem_of(file.name), file.name.rpartition("/")[2].lower()
+        self.is_standard = name in _STANDARD_NAMES
+        mentioned, rest = split_and_rest(stem)
+        self.split = mentioned if not rest or is_about_labels(file.name) else ends_in_split(stem)
+        self._scope = scope
+        self._records = records = read_records(file.name, file.source.texts[file.name], columns.is_header)
+        self._sample = records.rows[:: len(records.rows) // _SAMPLE + 1]
+        self._split_column = columns.split_column(records)
+        self._file_column = self._find_file_column()
         try:
-            for line, file, labels, split in _records(table.lower(), _text(data)):
-                name = tidy_name(f"{folder}/{file.strip()}")
-                found = [clean_label(label) for label in labels if label.strip()]
-                if name in rows and rows[name].label:
-                    found.append(str(rows[name].label))
-                if len(set(found)) > 1:
-                    raise Invalid(f"Line {line} gives {file.strip()!r} several labels: {some(found)}. Keep one.")
-                if found and not file.strip():
-                    raise Invalid(f"Line {line} has the label {found[0]!r} but no file name.")
-                if found and _SPREADSHEET_ERROR.fullmatch(found[0]):
-                    raise Invalid(f"Line {line} has the spreadsheet error {found[0]} for a label.")
-                if file.strip():
-                    rows[name] = Row(found[0] if found else None, split.strip())
-        except (Invalid, csv.Error) as error:
-            raise Invalid(f"In the label table {table!r}: {error}") from None
-    return rows
+            self._label_column = None if name == "_classes.csv" else columns.label_column(records)
+        except Invalid as error:
+            raise UnreadLabels(str(error)) from None
+        self._one_hot: set[str] = set()
+        if name == "_classes.csv":
+            self._one_hot = set(records.columns) - {self._file_column}
+        elif self._label_column is None:
+            self._one_hot = set(columns.one_hot_columns(records, self._file_column))
+        if not (self._label_column or self._one_hot):
+            raise (UnreadLabels if columns.has_repeated_words(records) else Invalid)(self._needs_columns())
+        if columns.has_boxes(records) and not self.is_standard:
+            raise UnreadLabels("It labels boxes. Give each whole image one row, and leave the boxes' columns out.")
+        self.is_named_for_labels = is_about_labels(file.name)
+        self.names_files = any(IMAGE_ENDING.search(self._name(record)) for record in self._sample)  # and not bare ids
+        self.is_vague = not self._label_column or columns.is_vague(self._label_column)
 
-
-def _text(data: bytes) -> str:
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise Invalid(f'Line {line} is not UTF-8. Save the table as UTF-8 (in Excel, "CSV UTF-8").') from None
-
-
-def _records(table: str, text: str) -> Iterator[tuple[int, str, list[str], str]]:
-    """(line, file name, labels, split) for each row."""
-    if table.endswith("_classes.csv"):
-        for line, cells in _csv_rows(text):
-            file = cells.pop(_column(cells, _FILE_COLUMNS))
-            yield line, file, [label for label, cell in cells.items() if _ticked(line, label, cell)], ""
-        return
-    records: Iterator[tuple[int, Mapping[str, object]]]
-    records = _json_rows(text) if table.endswith(".jsonl") else _csv_rows(text)
-    for line, record in records:
-        name, label = (record[_column(record, names)] for names in (_FILE_COLUMNS, _LABEL_COLUMNS))
-        split = next((value for column, value in record.items() if _plain(column) == "split"), "")
-        labels = label if isinstance(label, list) else [label]
-        yield line, _scalar(line, name), [_scalar(line, label) for label in labels], _scalar(line, split)
-
-
-def _csv_rows(text: str) -> Iterator[tuple[int, dict[str, str]]]:
-    for delimiter in ",;\t|":
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-        headers = (row for row in islice(reader, _HEADER_WITHIN) if len(row) > 1)
-        if header := next((row for row in headers if any(_plain(cell) in _FILE_COLUMNS for cell in row)), None):
-            break
-    else:
-        raise Invalid(
-            "No header row has a column named file_name beside the labels. "
-            "If the folders give the labels, set the option labels_from, or leave the table out."
-        )
-    columns = [cell.strip() for cell in header]
-    if repeated := [column for column in filter(None, columns) if columns.count(column) > 1]:
-        raise Invalid(f"The header repeats the column {some(repeated)}.")
-    for row in reader:
-        if any(cell.strip() for cell in row[len(columns) :]):
-            raise Invalid(
-                f"Line {reader.line_num} has more cells than the header. A row takes one label; "
-                f"put a label that holds {delimiter!r} in double quotes."
-            )
-        if any(cell.strip() for cell in row) and row != header:
-            cells = row + [""] * (len(columns) - len(row))
-            yield reader.line_num, {column: cell for column, cell in zip(columns, cells, strict=False) if column}
-
-
-def _json_rows(text: str) -> Iterator[tuple[int, dict[str, object]]]:
-    for line, content in enumerate(io.StringIO(text, newline=None), start=1):
-        if content.strip():
+    def rows(self) -> Iterator[Row]:
+        if self._records.fault:
+            raise Invalid(self._records.fault)
+        for record in self._records.rows:
+            name = self._name(record)
             try:
-                record = json.loads(content)
-            except (ValueError, RecursionError):
-                record = None
-            if not isinstance(record, dict):
-                raise Invalid(f"Line {line} is not one JSON object.")
-            yield line, record
+                labels, split = self._labels(record), self._stated_split(record)
+            except Invalid as error:
+                raise Invalid(f"Line {record.line}{str(error).removeprefix('It')}") from None
+            if len(set(labels)) > 1:
+                raise Invalid(f"Line {record.line} gives {name!r} several labels: {some(labels)}. Keep one.")
+            if labels and not name:
+                raise Invalid(f"Line {record.line} has the label {labels[0]!r} but no file name.")
+            if name:
+                match = self._scope.find(name, self.file, split or self.split or "train")
+                cell = record.cells.get(self._label_column or "")
+                is_text = bool(self._one_hot) or (self._records.typed and isinstance(cell, str))
+                yield Row(record.line, name, match, labels[0] if labels else None, split, is_text)
 
+    def _find_file_column(self) -> str:
+        """The one whose cells match the most files. A column under any name counts if it holds files' names."""
+        named = columns.file_columns(self._records.columns)
+        by_content = {c for row in self._sample for c, cell in row.cells.items() if IMAGE_ENDING.search(str(cell))}
+        # Where there are files' names, an `id` only numbers the rows.
+        candidates = [column for column in named if column in by_content] or sorted(by_content) or named
+        if self.is_standard and named and columns.plain(named[0]) == "filename":
+            candidates = named[:1]
+        if not candidates or not self._sample:
+            raise Invalid(self._needs_columns())
+        matched = {column: sum(self._matches(row, column) for row in self._sample) for column in candidates[:10]}
+        best = max(matched, key=matched.__getitem__)
+        if not matched[best] and not any(self._matches(row, best) for row in self._records.rows):
+            listed = some(self._name(record, best) for record in self._sample)
+            raise Invalid(f"Its rows match no file that was sent: {listed}. Give each image's name as it is sent.")
+        return best
 
-def _plain(column: str) -> str:
-    return re.sub(r"[\s_-]", "", column).lower()
+    def _matches(self, record: Record, column: str) -> bool:
+        name = self._name(record, column)
+        return bool(name and self._scope.find(name, self.file, "train").files)
 
+    def _name(self, record: Record, column: str | None = None) -> str:
+        cell = record.cells.get(column or self._file_column)
+        if isinstance(cell, dict):  # Hugging Face writes an image as its path and bytes
+            cell = cell.get("path")
+        return "" if cell is None else str(cell).strip()
 
-def _column(record: Mapping[str, object], wanted: tuple[str, ...]) -> str:
-    for name in wanted:
-        for column in record:
-            if _plain(column) == name:
-                return column
-    raise Invalid(
-        f"It needs the columns file_name and label, and has {some(record)}. "
-        "If the folders give the labels, set the option labels_from, or leave the table out."
-    )
+    def _labels(self, record: Record) -> list[str]:
+        if self._label_column:
+            return labels_in(record.cells.get(self._label_column), self._records.typed)
+        ticks = {column: columns.tick(cell) for column, cell in record.cells.items() if column in self._one_hot}
+        if odd := next((column for column, ticked in ticks.items() if ticked is None), None):
+            raise Invalid(f"It has {record.cells[odd]!r} under {odd!r}, where 0 or 1 belongs.")
+        return labels_in([column for column, ticked in ticks.items() if ticked and not means_no_label(column)], True)
 
+    def _stated_split(self, record: Record) -> Split | None:
+        stated = text_of(record.cells.get(self._split_column or "")).strip() if self._split_column else ""
+        if stated and not split_named(stated):
+            raise Invalid(f"It has the split {stated!r}. Use train, validation or test.")
+        return split_named(stated)
 
-def _ticked(line: int, label: str, cell: str) -> bool:
-    ticked = _TICKS.get(re.sub(r"[.,]0+$", "", cell.strip().lower()))
-    if ticked is None:
-        raise Invalid(f"Line {line} has {cell!r} under {label!r}, where 0 or 1 belongs.")
-    return ticked and label != "Unlabeled"  # Roboflow's column for images that have no label
-
-
-def _scalar(line: int, value: object) -> str:
-    if isinstance(value, dict | list):
-        raise Invalid(f"Line {line} has a nested value, where a name or a number belongs.")
-    return "" if value is None else str(value)
+    def _needs_columns(self) -> str:
+        return f"It needs the columns file_name and label, and has {some(self._records.columns, 10) or 'none'}."

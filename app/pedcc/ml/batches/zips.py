@@ -1,5 +1,7 @@
 """The members of a ZIP archive."""
 
+import copy
+import stat
 import struct
 import zipfile
 import zlib
@@ -14,6 +16,8 @@ from pedcc.names import is_litter
 
 _ENCRYPTED = 0x1
 _UTF8 = 0x800
+_DEFLATE64 = 9  # Windows Explorer packs large archives with it
+_DEFLATE64_STEP = 512  # packed bytes at a time, which unpack to 15 MB at most
 _UNICODE_PATH = 0x7075
 _LONGEST_ENTRY = 256  # bytes of directory that an entry may take, on average
 _DAMAGE = (zipfile.BadZipFile, zlib.error, struct.error, EOFError, ValueError, OverflowError, NotImplementedError)
@@ -37,7 +41,7 @@ def zip_members(file: IO[bytes], size: int, encoding: str, allowance: Allowance)
     for name, info in entries:
         if info.flag_bits & _ENCRYPTED:
             raise Invalid(f"The archive is encrypted ({name!r}). Pack it again without a password.")
-        if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, _DEFLATE64):
             method = zipfile.compressor_names.get(info.compress_type, info.compress_type)  # type: ignore[attr-defined]
             raise Invalid(
                 f"{name!r} is compressed with the method {method}. Pack it with plain Deflate or as tar, "
@@ -48,11 +52,31 @@ def zip_members(file: IO[bytes], size: int, encoding: str, allowance: Allowance)
 
 
 def _read(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:
+    if stat.S_ISLNK(info.external_attr >> 16):
+        raise Invalid("It is a link, and the archive does not hold the file itself. Pack it again without zip -y.")
     try:
+        if info.compress_type == _DEFLATE64:
+            return _read_deflate64(archive, info)
         with archive.open(info) as member:
             return member.read(info.file_size + 1)
     except _DAMAGE as error:
         raise Invalid(f"The file is damaged inside the archive: {error}.") from error
+
+
+def _read_deflate64(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:
+    """zipfile hands over the packed bytes as those of a stored file. The library has no limit on its output."""
+    import inflate64
+
+    packed = copy.copy(info)
+    packed.compress_type, packed.file_size = zipfile.ZIP_STORED, info.compress_size
+    del packed.CRC  # it is that of the unpacked bytes
+    inflater, data = inflate64.Inflater(), bytearray()
+    with archive.open(packed) as member:
+        while not inflater.eof and len(data) <= info.file_size and (step := member.read(_DEFLATE64_STEP)):
+            data += inflater.inflate(step)
+    if len(data) != info.file_size or zlib.crc32(data) != info.CRC:
+        raise zipfile.BadZipFile("its size or checksum is wrong")
+    return bytes(data)
 
 
 def _named(info: zipfile.ZipInfo, encoding: str) -> tuple[str, zipfile.ZipInfo]:
