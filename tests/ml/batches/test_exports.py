@@ -43,6 +43,9 @@ def export(images, texts, **options):
         ("1.jpg 2.jpg", {"train.csv": "id,label\n1,0\n2,1.0", "label_map.json": '{"0": "A", "1": "B"}'}, "A B"),
         ("1.jpg 2.jpg", {"train.csv": "id,label\n1,1.0\n2,1.5"}, "1.0 1.5"),
         ("1.jpg 2.jpg", {"a.jsonl": '{"file": "1.jpg", "label": "NA"}\n{"file": "2.jpg", "label": "1.0"}'}, "NA 1.0"),
+        ("1.jpg 2.jpg", {"hot.csv": "id,A,B\n1,1.0e+00,0.0e+00\n2,0E0,1E0"}, "A B"),
+        ("train/A/1.jpg train/B/2.jpg test/3.jpg", {"sample_solution.csv": "id,label\n3,A"}, "A B"),
+        ("A/1.jpg A/2.jpg", {"classes.txt": "A", "prices.csv": "id,price\n1,2\n2,3", "A/1.json": "{}"}, "A A"),
         ("1.jpg", {"labels.csv": "file,label\n1.png,B\n1.jpg,A"}, "A"),
     ],
 )
@@ -113,6 +116,8 @@ UNREAD = {
         ("boxes.csv", "filename,class,xmin\n1.jpg,A,3"),
         ("mine.csv", "file,fruit\n1.jpg,A\n2.jpg,B"),
         ("ids.csv", "id,fruit\n1,A\n2,B\n3,B"),
+        ("empty.csv", ""),
+        ("header.csv", "file,label\n"),
         ("list.txt", "1.jpg 0\n2.jpg 1"),
         ("stock.csv", "id,category\n1,x\n2,y"),
     ],

@@ -66,6 +66,7 @@ def test_labels_and_splits_come_from_folders(names, expected):
         ("A/1 A/x/2", {"labels_from": "top"}, "A A"),
         ("bus/x/1 train/x/2", {"labels_from": "top"}, "bus train"),
         ("one/test/A/1 two/train/B/2", {"labels_from": "parent"}, "test:A B"),
+        ("new_test/A/1 old/A/2", {"labels_from": "parent"}, "test:A A"),
         ("1 A/x/2", {"label": "Z"}, "Z Z"),
     ],
 )
@@ -81,6 +82,8 @@ def test_options_settle_what_is_ambiguous(names, options, expected):
         ("1 2", "no label.*'2'"),
         ("train/train/1", "no label"),
         ("images/1", "no label"),
+        ("train/1 test/2 sample/3", "no label"),
+        ("train/1 val/2 test/3 figures/4", "no label"),
         ("w/train/1 w/test/2", "no label"),
         ("cars_train/1 cars_test/2", "no label"),
         ("images/1 images/2 masks/1 masks/2", "no label.*'images/2'"),

@@ -61,7 +61,7 @@ def test_labels_from_sets_an_unrelated_table_aside():
     ("table", "content", "cause"),
     [
         ("_classes.csv", "filename,A,B\n1.jpg,1,1", "Line 2 gives '1.jpg' several labels: 'A', 'B'"),
-        ("_classes.csv", "filename,A,B\n1.jpg,0.7,0.3", "Line 2 has '0.7'"),
+        ("_classes.csv", "filename,A,B\n1.jpg,0.7,0.3", "Line 2: It has '0.7'"),
         ("metadata.csv", "file_name,label\n1.jpg,A\n1.jpg,B", "Line 3 .* several labels"),
         ("metadata.csv", "file_name,label\n1.jpg,A,B", "Line 2 has more cells"),
         ("labels.csv", "file,label\n8.jpg,A\n9.jpg,B", "match no file that was sent: '8.jpg', '9.jpg'"),
@@ -72,6 +72,8 @@ def test_labels_from_sets_an_unrelated_table_aside():
         ("metadata.csv", "1.jpg,A\n2.jpg,B", "No header row"),
         ("metadata.csv", "file_name,label\n1.jpg,Päron".encode("cp1252"), "Line 2 is not UTF-8"),
         ("metadata.jsonl", '{"file_name": "1.jpg", "label": ["A", "B"]}', "several labels"),
+        ("hot.csv", "id,A,B\n1,1,0\n2,0,1\n3,1,0\n4,yes,0", "Line 5: It has 'yes' under 'A'"),
+        ("labels.csv", "file,label\n1.jpg,\n2.jpg,", "No row of 'labels.csv' gives an image a label"),
         ("metadata.jsonl", "[1, 2]", "Line 1 is not one JSON object"),
     ],
 )

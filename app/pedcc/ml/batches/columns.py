@@ -85,15 +85,18 @@ def has_repeated_words(records: Records) -> bool:
 
 def one_hot_columns(records: Records, file: str) -> list[str]:
     """The columns of 0 and 1, if most rows tick exactly one of them."""
-    other = {column for row in records.rows for column, cell in row.cells.items() if tick(cell) is None}
-    columns = {c for c in records.columns if c not in other and c != file and plain(c) not in ("id", "fold", "index")}
+    filled = [(c, tick(cell)) for row in records.rows for c, cell in row.cells.items() if str(cell).strip()]
+    odd = Counter(column for column, ticked in filled if ticked is None)
+    sound = Counter(column for column, ticked in filled if ticked is not None)
+    # A column with one mistyped cell stays in, so that the cell is reported and its class is not dropped.
+    columns = {c for c in sound if sound[c] > 2 * odd[c] and c != file and plain(c) not in ("id", "fold", "index")}
     single = sum(sum(bool(tick(cell)) for c, cell in row.cells.items() if c in columns) == 1 for row in records.rows)
     return sorted(columns) if len(columns) > 1 and 2 * single > len(records.rows) else []
 
 
 def tick(cell: object) -> bool | None:
     text = "" if cell is None else str(cell).strip().lower()
-    return _TICKS[text] if text in _TICKS else _TICKS.get(re.sub(r"[.,]0+$", "", text))
+    return _TICKS[text] if text in _TICKS else _TICKS.get(re.sub(r"([.,]0+)?(e[+-]?0+)?$", "", text))
 
 
 def _label_tiers(columns: Sequence[str]) -> list[list[str]]:

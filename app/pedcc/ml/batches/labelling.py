@@ -14,8 +14,9 @@ from pedcc.ml.batches.precedence import rows_beside_folders
 from pedcc.ml.batches.sources import TABLE_ENDINGS, File, Folder, Place, Source, folder_of, may_hold_labels
 from pedcc.ml.batches.splits import Splits
 from pedcc.ml.batches.tables import Row, Table, UnreadLabels, holds_guesses, may_be_table
-from pedcc.ml.batches.vocabulary import ending_of, is_about_labels, is_portion, means_no_label
+from pedcc.ml.batches.vocabulary import ending_of, is_about_labels, is_portion, means_no_label, stem_of
 
+_TELLING_ID = 8  # characters; a shorter name without its ending turns up in any text by chance
 _USE_A_TABLE = "Send a CSV with the columns file_name and label in its place, or put each image in its class's folder."
 
 
@@ -63,6 +64,8 @@ class _Labeller:
         for source in self._with_images:
             self._place(source, listings)
         result = self._result
+        if result.tables and not result.places and listings.blank:
+            raise Invalid(f"No row of {some(sorted(table.name for table in result.tables))} gives an image a label.")
         if self._with_images and not result.places:
             raise Invalid(
                 f"These images have no label: {some(skip.name for skip in result.skipped)}. Put each in a folder "
@@ -135,6 +138,7 @@ class _Labeller:
         else:
             beside = [source for source in self._sources if not source.images] if unlisted else []
         names = {name.rpartition("/")[2] for source in unlisted if self._unread for name in source.images}
+        names |= {stem for stem in map(stem_of, names) if len(stem) >= _TELLING_ID}
         for source in (*unlisted, *beside):
             if self._is_set_aside(source):
                 continue
@@ -162,7 +166,10 @@ class _Labeller:
             return too_large if is_table or is_about_labels(name) else None
         sent_beside = not file.source.images or not self._all_classes
         error = self._unread.get(file)
-        likely = isinstance(error, UnreadLabels) or is_about_labels(name) or (is_table and sent_beside)
+        is_class_list = ending_of(name) == "txt" and bool(self._all_classes)
+        likely = (is_about_labels(name) and not is_class_list) or (
+            is_table and (sent_beside or isinstance(error, UnreadLabels))
+        )
         if not error or not (likely or lists_images(data, images)):
             return None
         if is_table:

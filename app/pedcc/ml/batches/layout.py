@@ -7,7 +7,7 @@ from typing import Literal
 from pedcc.errors import Invalid, some
 from pedcc.ml.batches.sources import Folder, Place, Source, folder_of, shared_depth
 from pedcc.ml.batches.splits import Splits
-from pedcc.ml.batches.vocabulary import PLAIN_SPLITS, Split, is_wrapper, means_no_label
+from pedcc.ml.batches.vocabulary import PLAIN_SPLITS, Split, ends_in_split, is_leftover, is_wrapper, means_no_label
 from pedcc.names import clean_label
 
 LabelsFrom = Literal["top", "parent"]
@@ -60,7 +60,13 @@ class Layout:
                 return {folder: Place(label, "train") for folder, label in whole.items()}
             paths = self._beside_splits(paths, inside, labels_from)
         labels = self._labels(paths, labels_from)
-        places = {folder: Place(label, self._split(folder, True) or "train") for folder, label in labels.items()}
+        if not labels_from and self._are_splits(set(labels.values())):
+            raise self._many_stray([folder for folder, label in labels.items() if self._splits.named(label)])
+        places = {}
+        for folder, label in labels.items():
+            # With `parent`, what lies above the class is no class, so `new_test` there can only be a split.
+            above = map(ends_in_split, folder[shared:-1] if labels_from == "parent" else ())
+            places[folder] = Place(label, self._split(folder, True) or next(filter(None, above), None) or "train")
         # Loaders that insist on class folders make people put a competition's test images in `test/unknown`.
         if {place.label.lower() for place in places.values() if place.split == "test"} == {"unknown"}:
             taught = {place.label for place in places.values() if place.split == "train"}
@@ -72,6 +78,14 @@ class Layout:
             if self._images_in(stray) >= max(2, self._images_in(places)):
                 raise self._many_stray(stray)
         return places
+
+    def _are_splits(self, labels: set[str]) -> bool:
+        """One more folder, such as `sample` or `other`, does not make classes of `train` and `test`."""
+        splits = {self._splits.named(label) for label in labels} - {None}
+        others = [label for label in labels if self._splits.is_class_like(label)]
+        return (
+            "train" in splits and len(splits) > 1 and (len(splits) > 2 > len(others) or all(map(is_leftover, others)))
+        )
 
     def _images_in(self, folders: Iterable[Folder]) -> int:
         return sum(self._counts[folder] for folder in folders)

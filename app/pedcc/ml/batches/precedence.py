@@ -15,8 +15,9 @@ def rows_beside_folders(
     pairs = {(label, folder) for label, folder in found if folder}
     # A list of the classes has ids too, and they may happen to be the names of a few files.
     labels_each_image = 2 * len(found) > images and len({label for label, _ in found}) < len(found)
+    names_labels = table.names_files and not (table.is_vague or table.is_one_hot)
     if not pairs:  # it speaks only of images outside the class folders
-        return rows if found and (table.is_named_for_labels or (table.names_files and not table.is_vague)) else []
+        return rows if found and (table.is_named_for_labels or names_labels) else []
     if all(label == folder for label, folder in pairs):
         return rows
     names, folders = dict(pairs), {folder for _, folder in pairs}
@@ -26,7 +27,7 @@ def rows_beside_folders(
     if table.is_named_for_labels:
         wins = labels_each_image or (table.names_files and len(pairs) < len(found))
     else:
-        wins = labels_each_image and table.names_files and not table.is_vague and len(pairs) > len(folders)
+        wins = labels_each_image and names_labels and len(pairs) > len(folders)
     if wins or table.is_named_for_labels or (labels_each_image and not table.is_vague):
         taken, way_out = ("table", "set the option labels_from") if wins else ("folders", "name the table metadata.csv")
         warnings.append(

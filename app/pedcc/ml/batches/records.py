@@ -27,11 +27,13 @@ class Records(NamedTuple):
 
 
 def read_records(name: str, data: bytes, is_header: Callable[[Sequence[str]], bool]) -> Records:
+    if not data.strip():
+        return Records([], [], False, None)
     if max(data.count(b"\n"), data.count(b"\r")) > _MOST_ROWS:
         raise Invalid(f"It has more than {_MOST_ROWS:,} lines. Keep the rows of the images that you send.")
     text = data.decode("utf-8-sig", errors="replace")
     try:
-        records = _from_json(name, text) if "json" in ending_of(name) else _from_csv(text, is_header)
+        records = _from_json(text) if "json" in ending_of(name) else _from_csv(text, is_header)
     except csv.Error as error:
         raise Invalid(f"It is not valid CSV: {error}.") from None
     except Invalid as error:
@@ -73,8 +75,8 @@ def _from_csv(text: str, is_header: Callable[[Sequence[str]], bool]) -> Records:
     return Records(named, rows, False, fault)
 
 
-def _from_json(name: str, text: str) -> Records:
-    whole = _parsed(text) if ending_of(name) == "json" else None
+def _from_json(text: str) -> Records:
+    whole = _parsed(text)
     rows, fault = [], None
     for line, value in enumerate(whole, start=1) if isinstance(whole, list) else _json_lines(text):
         if isinstance(value, dict):

@@ -45,7 +45,8 @@ def may_be_table(name: str) -> bool:
 
 def holds_guesses(name: str) -> bool:
     """Kaggle's `sample_submission.csv` has the columns of a label table, and made-up labels."""
-    return not _GUESSES.isdisjoint(words(stem_of(name)))
+    found = set(words(stem_of(name)))
+    return bool(found & _GUESSES or ("sample" in found and found & {"sub", "solution"}))
 
 
 class Table:
@@ -59,6 +60,8 @@ class Table:
         self.split = mentioned if not rest or is_about_labels(file.name) else ends_in_split(stem)
         self._scope = scope
         self._records = records = read_records(file.name, file.source.texts[file.name], columns.is_header)
+        if not records.rows:
+            raise UnreadLabels("It has no rows.")
         self._sample = records.rows[:: len(records.rows) // _SAMPLE + 1]
         self._split_column = columns.split_column(records)
         self._file_column = self._find_file_column()
@@ -72,12 +75,14 @@ class Table:
         elif self._label_column is None:
             self._one_hot = set(columns.one_hot_columns(records, self._file_column))
         if not (self._label_column or self._one_hot):
-            raise (UnreadLabels if columns.has_repeated_words(records) else Invalid)(self._needs_columns())
+            by_chance = columns.plain(self._file_column) in ("id", "name") and not columns.has_repeated_words(records)
+            raise (Invalid if by_chance else UnreadLabels)(self._needs_columns())
         if columns.has_boxes(records) and not self.is_standard:
             raise UnreadLabels("It labels boxes. Give each whole image one row, and leave the boxes' columns out.")
         self.is_named_for_labels = is_about_labels(file.name)
         self.names_files = any(IMAGE_ENDING.search(self._name(record)) for record in self._sample)  # and not bare ids
-        self.is_vague = not self._label_column or columns.is_vague(self._label_column)
+        self.is_one_hot = bool(self._one_hot)
+        self.is_vague = columns.is_vague(self._label_column or "")
 
     def rows(self) -> Iterator[Row]:
         if self._records.fault:
@@ -87,7 +92,7 @@ class Table:
             try:
                 labels, split = self._labels(record), self._stated_split(record)
             except Invalid as error:
-                raise Invalid(f"Line {record.line}{str(error).removeprefix('It')}") from None
+                raise Invalid(f"Line {record.line}: {error}") from None
             if len(set(labels)) > 1:
                 raise Invalid(f"Line {record.line} gives {name!r} several labels: {some(labels)}. Keep one.")
             if labels and not name:
@@ -106,7 +111,7 @@ class Table:
         candidates = [column for column in named if column in by_content] or sorted(by_content) or named
         if self.is_standard and named and columns.plain(named[0]) == "filename":
             candidates = named[:1]
-        if not candidates or not self._sample:
+        if not candidates:
             raise Invalid(self._needs_columns())
         matched = {column: sum(self._matches(row, column) for row in self._sample) for column in candidates[:10]}
         best = max(matched, key=matched.__getitem__)

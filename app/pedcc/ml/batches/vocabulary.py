@@ -73,6 +73,10 @@ def is_wrapper(name: str) -> bool:
     return is_container(name) and any(re.fullmatch(_WRAPPER, word) for word in words(name))
 
 
+def is_leftover(name: str) -> bool:
+    return set(split_and_rest(name)[1]) <= {"other", "others", "misc", "examples", "docs", "masks"}
+
+
 def is_portion(name: str) -> bool:
     """Whether a name such as `part_2` numbers a share of the files."""
     return bool(_PORTION.fullmatch(" ".join(words(name))))
