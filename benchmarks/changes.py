@@ -11,6 +11,7 @@ from benchmarks.datasets import Item
 from benchmarks.reporting import describe_machine, heading, row
 from pedcc.ml.ensemble import Ensemble
 from pedcc.ml.expert import Expert
+from pedcc.ml.pooled import Pooled
 from pedcc.ml.training.experts import train_expert
 from pedcc.registry.changes import Changes
 from pedcc.services import backups
@@ -40,10 +41,11 @@ def in_two_parts(train: list[Item], test: list[Item]) -> tuple[float, float]:
 
 def fifty_corrections(train: list[Item], test: list[Item]) -> tuple[int, float]:
     """How many are then answered rightly, and the change in accuracy on the other images."""
-    before = offline.taught(datasets.split_by_class(train, 10))
+    pooled = offline.pooled(datasets.split_by_class(train, 10))
+    before = Ensemble(pooled)
     wrong = mistakes(before, test)
     chosen = [wrong[at] for at in np.random.default_rng(0).choice(len(wrong), 50, replace=False)]
-    after = Ensemble(((f"correction {n}", correction(item)) for n, item in enumerate(chosen)), before.pooled)
+    after = Ensemble(Pooled.of(((f"correction {n}", correction(item)) for n, item in enumerate(chosen)), pooled))
     others = sorted(set(test).difference(chosen))
     return 50 - len(mistakes(after, chosen)), offline.accuracy(after, others) - offline.accuracy(before, others)
 
@@ -52,18 +54,16 @@ def a_year(train: list[Item]) -> tuple[list[Expert], list[Expert]]:
     """52 tasks of five images a class. The other images then pass by, and up to 1,000 wrong answers are corrected."""
     first = datasets.first_of_each(train, 5)
     tasks = [train_expert(offline.images_of(items))[0] for items in datasets.split_by_class(first, 52)]
-    ensemble, random = Ensemble((str(n), expert) for n, expert in enumerate(tasks)), np.random.default_rng(0)
+    pooled, random = Pooled.of((str(n), expert) for n, expert in enumerate(tasks)), np.random.default_rng(0)
     passing, corrections = sorted(set(train).difference(first)), []
     for week in np.array_split(random.permutation(len(passing)), 20):
-        wrong = mistakes(ensemble, [passing[at] for at in week])[: 1000 - len(corrections)]
+        wrong = mistakes(Ensemble(pooled), [passing[at] for at in week])[: 1000 - len(corrections)]
         slips = (
-            item._replace(label=str(random.choice(ensemble.labels))) if random.random() < 0.05 else item
+            item._replace(label=str(random.choice(pooled.statistics.labels))) if random.random() < 0.05 else item
             for item in wrong
         )
         new = [correction(item) for item in slips]
-        ensemble = Ensemble(
-            ((f"correction {len(corrections) + n}", expert) for n, expert in enumerate(new)), ensemble.pooled
-        )
+        pooled = Pooled.of(((f"correction {len(corrections) + n}", expert) for n, expert in enumerate(new)), pooled)
         corrections += new
     return tasks, corrections
 
@@ -110,7 +110,7 @@ def main() -> None:
                 row(name, way, f"{unchanged:,} of {len(test):,} answers the same")
     tasks, corrections = a_year(train)
     without, with_them = (
-        Ensemble((str(n), e) for n, e in enumerate(experts)) for experts in (tasks, tasks + corrections)
+        Ensemble(Pooled.of((str(n), e) for n, e in enumerate(experts))) for experts in (tasks, tasks + corrections)
     )
     figures = offline.accuracy(with_them, test), offline.accuracy(without, test)
     row(name, f"52 tasks and {len(corrections):,} corrections", "{:.2f}, against {:.2f} without".format(*figures))

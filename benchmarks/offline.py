@@ -21,6 +21,7 @@ from pedcc.ml.ensemble import Ensemble
 from pedcc.ml.fan_out import Answer, FanOut
 from pedcc.ml.images import Decoder
 from pedcc.ml.parallel import each_file
+from pedcc.ml.pooled import Pooled
 from pedcc.ml.training.experts import Images, train_expert
 from pedcc.ml.training.recipes import Recipe
 from pedcc.ml.views import VIEWS
@@ -87,7 +88,11 @@ def calibration_error(found: Sequence[Answer], items: Sequence[Item]) -> float:
     )
 
 
-def taught(tasks: Iterable[Sequence[Item]], spec: EncoderSpec = BALANCED, recipe: Recipe = Recipe()) -> Ensemble:
+def pooled(tasks: Iterable[Sequence[Item]], spec: EncoderSpec = BALANCED, recipe: Recipe = Recipe()) -> Pooled:
     """One head for each task."""
     experts = (train_expert(images_of(items, spec=spec), recipe, device=encoders().device)[0] for items in tasks)
-    return Ensemble(((f"task {number}", expert) for number, expert in enumerate(experts)), tolerance=spec.tolerance)
+    return Pooled.of((f"task {number}", expert) for number, expert in enumerate(experts))
+
+
+def taught(tasks: Iterable[Sequence[Item]], spec: EncoderSpec = BALANCED, recipe: Recipe = Recipe()) -> Ensemble:
+    return Ensemble(pooled(tasks, spec, recipe), spec.tolerance)

@@ -15,6 +15,7 @@ from pedcc.ml import refinement
 from pedcc.ml.encoders.spec import BALANCED, EncoderSpec
 from pedcc.ml.ensemble import Ensemble
 from pedcc.ml.expert import Expert
+from pedcc.ml.pooled import Pooled
 from pedcc.ml.training.experts import train_expert
 from pedcc.ml.training.recipes import Recipe, recipe_for
 
@@ -32,9 +33,10 @@ class Experiment:
 
     def incremental(self, sizes: Sequence[int]) -> list[str]:
         """Accuracy over all classes seen, after each task: plain cosine, then gated. Then the final ECE."""
-        ensemble, plain, gated = None, [], []
+        pooled, plain, gated = None, [], []
         for labels in datasets.into_tasks(self._order, sizes):
-            ensemble = Ensemble([(labels[0], self._expert(tuple(labels)))], ensemble and ensemble.pooled)
+            pooled = Pooled.of([(labels[0], self._expert(tuple(labels)))], pooled)
+            ensemble = Ensemble(pooled)
             seen = among(self._test, ensemble.labels)
             plain.append(offline.accuracy(ensemble, seen, gated=False))
             if self._encoder:
@@ -51,7 +53,7 @@ class Experiment:
 
     def subsets(self, size: int, draws: int = 20) -> str:
         """One expert on all classes, by plain cosine, on the images of random subsets."""
-        ensemble = Ensemble([("all", self._expert(tuple(self._order)))])
+        ensemble = Ensemble(Pooled.of([("all", self._expert(tuple(self._order)))]))
         random, figures = np.random.RandomState(size), []
         for _ in range(draws):
             subset = random.choice(self._order, size, replace=False).tolist()

@@ -68,6 +68,9 @@ class Misconfigured(PedccError):
     """The settings or the machine keep a process from doing its job."""
 
 
+FILE_FAULTS = (Invalid, TooLarge, Unsupported)  # what one bad file raises. Any other error is not its fault
+
+
 @contextmanager
 def disk_failures() -> Iterator[None]:
     try:

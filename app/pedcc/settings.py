@@ -36,6 +36,8 @@ class Settings(BaseSettings):
     max_classes: PositiveInt = 20_000
     max_queued_tasks: PositiveInt = 1_000
     max_waiting_predictions: PositiveInt = 512
+    max_loaded_collections: PositiveInt = 64
+    idle_collection_seconds: PositiveFloat = 24 * 3600
     upload_stall_seconds: PositiveFloat = 30
 
     lease_seconds: PositiveFloat = 30

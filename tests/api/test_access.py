@@ -1,5 +1,6 @@
 import re
 import socket
+from contextlib import suppress
 
 import httpx
 import pytest
@@ -81,3 +82,33 @@ def test_a_key_is_shown_once_is_neither_stored_nor_logged_and_can_be_revoked(ser
     taught.revoke_key(made.id)
     with pytest.raises(Unauthenticated):
         holder.predict(photo("disc", 50))
+
+
+def test_keys_end_with_their_collection(service, client):
+    name = client.collection
+    holder = Client(service.url, client.create_key("teach", collection=name).key, collection=name)
+    everywhere = Client(service.url, client.create_key("predict").key, collection=name)
+    holder.learn(zipped(photos("disc", each=2)))
+    client.delete_collection(name)
+    with pytest.raises(Unauthenticated):
+        holder.learn(zipped(photos("disc", each=2)))
+    client.learn(zipped(photos("grid", each=2)))
+    with pytest.raises(Unauthenticated):
+        holder.predict(photo("grid"))
+    assert everywhere.predict(photo("grid")).label == "grid"
+
+
+def test_a_monitor_key_for_one_collection_reads_its_figures_alone(service, client, taught):
+    for _ in range(2):  # the second collection of this name inherits no count
+        with suppress(NotFound):
+            client.delete_collection(client.collection)
+        client.learn(zipped(photos("disc", each=2)))
+        for asked in (client, taught):
+            asked.predict(photo("disc"))
+    text = Client(service.url, client.create_key("monitor", collection=client.collection).key).metrics()
+    assert [line for line in text.splitlines() if not line.startswith("#") and not line.endswith(" 0.0")] == [
+        "pedcc_database_up 1.0",
+        'pedcc_tasks{status="succeeded"} 1.0',
+        f'pedcc_collection_version{{collection="{client.collection}"}} 1.0',
+        f'pedcc_predictions_total{{collection="{client.collection}",unknown="false"}} 1.0',
+    ]

@@ -107,3 +107,12 @@ def test_the_sample_archives_all_give_the_same_classes(http, sample_inputs):
     assert [preview(path).json()["classes"] for path in (sample_inputs / "archives").iterdir()] == [expected] * 7
     refused(preview(sample_inputs / "ambiguous/nested.zip"), 422, "Banana", "day1", "labels_from")
     assert preview(sample_inputs / "ambiguous/nested.zip", labels_from="top").json()["classes"] == expected
+
+
+def test_a_collection_whose_first_task_failed_can_be_deleted_with_its_upload(service, client, http):
+    with pytest.raises(TaskFailed) as failure:
+        client.learn(zipped({"disc/cut.jpg": photo("disc")[:2000]}))
+    assert failure.value.task.id in [path.name for path in service.stored("uploads")]
+    client.delete_collection(client.collection)
+    assert failure.value.task.id not in [path.name for path in service.stored("uploads")]
+    refused(http("DELETE", "/admin/collections"), 404)

@@ -10,9 +10,10 @@ from pedcc.ml.expert import Expert
 from pedcc.ml.fan_out import FanOut
 from pedcc.ml.gate import log_softmax
 from pedcc.ml.networks import cosines
+from pedcc.ml.pooled import Pooled
 from pedcc.ml.training.experts import Images
 from pedcc.ml.views import WHOLE
-from tests.support.features import clusters, expert_for
+from tests.support.features import clusters, ensemble_of, expert_for
 
 TASKS = [[0, 1, 2], [3], [4, 5], [6, 7, 8], [2, 9]]  # class 2 is in two of them
 QUESTIONS = clusters(range(12), 4, seed=99, noise=0.25)
@@ -25,7 +26,7 @@ def experts():
 
 
 def running_every_expert(experts, features, gated, classes):
-    ensemble = Ensemble(experts)
+    ensemble = ensemble_of(experts)
     allowed = [k for k, label in enumerate(ensemble.labels) if not classes or label in classes]
     log_p = log_softmax(-0.5 * ensemble.gate.read(features[WHOLE]).distances[allowed])
     gating = {ensemble.labels[k]: ensemble.weight * value * gated for k, value in zip(allowed, log_p, strict=True)}
@@ -40,8 +41,7 @@ def running_every_expert(experts, features, gated, classes):
 @given(st.integers(0, 47), st.integers(1, 12), st.booleans(), st.sets(st.integers(0, 9)))
 def test_skipping_gives_what_running_every_expert_gives(experts, row, top_k, gated, subset):
     classes, features = [f"class {k:02}" for k in subset], QUESTIONS.features[row]
-    ensemble = Ensemble(experts)
-    ensemble.glance = None
+    ensemble = ensemble_of(experts, tolerance=None)
     top = FanOut(ensemble, top_k=top_k, gated=gated, classes=classes).answer(features).top
     expected = running_every_expert(experts, features, gated, classes)[:top_k]
     assert [match.label for match in top] == [label for label, _ in expected]
@@ -51,7 +51,7 @@ def test_skipping_gives_what_running_every_expert_gives(experts, row, top_k, gat
 def test_experts_that_cannot_win_do_not_run(experts, monkeypatch):
     runs = []
     monkeypatch.setattr(fan_out, "cosines", lambda *given: runs.append(1) or cosines(*given))
-    asking = FanOut(Ensemble(experts))
+    asking = FanOut(ensemble_of(experts))
     for features in clusters(range(10), 5, seed=7).features:
         asking.answer(features)
     assert 50 <= len(runs) < 100  # of 250
@@ -61,8 +61,8 @@ def test_experts_that_cannot_win_do_not_run(experts, monkeypatch):
 def test_the_order_of_tasks_changes_no_answer(experts, order):
     grown = None
     for position in order:
-        grown = Ensemble([experts[position]], grown and grown.pooled)
-    one, other = FanOut(Ensemble(experts)), FanOut(grown)
+        grown = Pooled.of([experts[position]], grown)
+    one, other = FanOut(ensemble_of(experts)), FanOut(Ensemble(grown))
     for features in QUESTIONS.features[::4]:
         first, second = one.answer(features), other.answer(features)
         assert (first.top[0].label, first.top[0].expert_id) == (second.top[0].label, second.top[0].expert_id)
@@ -71,7 +71,7 @@ def test_the_order_of_tasks_changes_no_answer(experts, order):
 
 
 def test_confidences_sum_to_one_favour_the_winner_and_ignore_top_k(experts):
-    ensemble = Ensemble(experts)
+    ensemble = ensemble_of(experts)
     for features in QUESTIONS.features:
         top = FanOut(ensemble, top_k=10).answer(features).top
         assert sum(match.confidence for match in top) == pytest.approx(1)
@@ -81,13 +81,13 @@ def test_confidences_sum_to_one_favour_the_winner_and_ignore_top_k(experts):
 
 def test_a_class_that_was_never_taught_cannot_be_asked_for(experts):
     with pytest.raises(Invalid, match="'kiwi'"):
-        FanOut(Ensemble(experts), classes=["class 00", "kiwi"])
+        FanOut(ensemble_of(experts), classes=["class 00", "kiwi"])
 
 
 @pytest.mark.parametrize("copies", [1, 6])
 @pytest.mark.parametrize("tasks", [[[0]], [[0], [1], [2]], [[0, 1, 2], [3]]])
 def test_classes_of_one_image_or_of_identical_ones_answer_with_the_nearest(tasks, copies):
-    ensemble = Ensemble((str(task), expert_for(clusters(task, copies, noise=0))) for task in tasks)
+    ensemble = ensemble_of((str(task), expert_for(clusters(task, copies, noise=0))) for task in tasks)
     questions = clusters([k for task in tasks for k in task], 5, noise=0.08)
     answers = [FanOut(ensemble).answer(features) for features in questions.features]
     assert [answer.top[0].label for answer in answers] == questions.labels
@@ -96,7 +96,7 @@ def test_classes_of_one_image_or_of_identical_ones_answer_with_the_nearest(tasks
 
 def test_two_classes_of_the_same_image_tie_without_failing():
     same = np.ones((4, 2, 8), dtype=np.float32)
-    top = FanOut(Ensemble([("e", expert_for(Images(list("aabb"), same)))]), top_k=2).answer(same[0]).top
+    top = FanOut(ensemble_of([("e", expert_for(Images(list("aabb"), same)))]), top_k=2).answer(same[0]).top
     assert sorted(match.label for match in top) == ["a", "b"]
     assert np.isfinite([match.score for match in top]).all()
 
@@ -110,12 +110,12 @@ def test_a_corrected_photo_gets_its_latest_label_and_is_not_unknown(experts):
     first, second = (("fix " + label, correction(label, stranger)) for label in ("class 04", "class 07"))
     assert first[1].network is None
     for fixes, label in (([first], "class 04"), ([first, second], "class 07"), ([second, first], "class 04")):
-        answer = FanOut(Ensemble(experts + fixes)).answer(stranger)
+        answer = FanOut(ensemble_of(experts + fixes)).answer(stranger)
         assert (answer.top[0].label, answer.unknown) == (label, False)
 
 
 def test_a_class_that_lives_on_only_in_a_correction_can_still_win(experts):
     features = clusters([3], 1, seed=5).features[0]
     rest = [pair for pair in experts if pair[0] != "expert 1"]
-    best = FanOut(Ensemble([*rest, ("fix", correction("class 03", features))])).answer(features).top[0]
+    best = FanOut(ensemble_of([*rest, ("fix", correction("class 03", features))])).answer(features).top[0]
     assert (best.label, best.expert_id) == ("class 03", "fix")

@@ -3,10 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pedcc.ml.ensemble import Ensemble
 from pedcc.ml.fan_out import FanOut
 from pedcc.ml.views import GLANCE, WHOLE
-from tests.support.features import clusters, expert_for
+from tests.support.features import clusters, ensemble_of, expert_for
 
 
 class Watched:
@@ -29,7 +28,7 @@ def hiding(images, rows, behind, seed=3, noise=0.08):
 
 
 def joined(*tasks, **options):
-    return Ensemble(((str(number), expert_for(task, epochs=20)) for number, task in enumerate(tasks)), **options)
+    return ensemble_of(((str(number), expert_for(task, epochs=20)) for number, task in enumerate(tasks)), **options)
 
 
 def ask(ensemble, images, **options):
@@ -95,9 +94,9 @@ def test_a_class_of_few_photos_makes_its_neighbour_take_second_looks():
 
 
 def test_after_a_misled_photo_is_corrected_others_like_it_get_a_second_look():
-    before = joined(scenes(range(6), 60, noise=0.18))
+    experts = [("0", expert_for(scenes(range(6), 60, noise=0.18), epochs=20))]
     photo = hiding(scenes([5], 1, seed=8), [0], behind=0, noise=0.09)
-    after = Ensemble([("fix", expert_for(photo, corrected=["class 05"]))], before.pooled)
+    before, after = ensemble_of(experts), ensemble_of([*experts, ("fix", expert_for(photo, corrected=["class 05"]))])
     others = hiding(scenes([5], 30, seed=7), slice(None), behind=0, seed=4, noise=0.18)
     assert labels(ask(before, others)[0]).count("class 05") < 10
     assert labels(ask(after, others)[0]).count("class 05") > 27

@@ -1,5 +1,6 @@
 import shutil
 from contextlib import closing
+from unittest.mock import Mock
 
 import pytest
 
@@ -149,7 +150,7 @@ def test_a_damaged_expert_behind_the_cache_is_named_and_never_answers(shop):
 
 
 def test_nothing_of_a_purged_expert_or_a_deleted_collection_stays_in_the_cache(shop):
-    administration = Administration(shop.backend, Serving(shop.backend, None), None)
+    administration = Administration(shop.backend, Serving(shop.backend, None), Mock(), None)
     overtaken = build_snapshot(shop.backend.catalogue.latest("default"), shop.description, shop.backend.artifact)
     shop.load()
     (path,), data = shop.pools, shop.pools[0].read_bytes()

@@ -16,7 +16,7 @@ class Faults:
         self.environment = {"PYTHONPATH": Path(__file__).with_name("hooks"), "FAULTS": folder}
 
     def order(self, step, action):
-        """`wait` holds the next process that gets there. `hang`, `nan`, `MemoryError` or a signal hit every one."""
+        """`wait` holds the next process that gets there. Every other action hits them all."""
         (self._folder / step).write_text(action)
 
     def await_arrival(self, step, task):

@@ -3,6 +3,8 @@
 import numpy as np
 
 from pedcc.ml.arrays import unit
+from pedcc.ml.ensemble import Ensemble
+from pedcc.ml.pooled import Pooled
 from pedcc.ml.training.experts import Images, train_expert
 from pedcc.ml.training.recipes import recipe_for
 
@@ -22,3 +24,7 @@ def clusters(classes, each, seed=0, noise=0.15, dimension=24):
 
 def expert_for(images, epochs=60, **options):
     return train_expert(images, recipe_for(epochs=epochs), **options)[0]
+
+
+def ensemble_of(experts, **options):
+    return Ensemble(Pooled.of(experts), **options)

@@ -10,8 +10,8 @@ from pedcc.registry.tasks import Account, NewTask, Tasks
 from pedcc.schemas.tasks import TaskOptions
 
 
-def queue(database, idempotency_key=None, **options):
-    task = NewTask(uuid.uuid4().hex, "default", TaskOptions(**options), None, None, "files", idempotency_key)
+def queue(database, idempotency_key=None, key_id="admin", **options):
+    task = NewTask(uuid.uuid4().hex, "default", TaskOptions(**options), None, None, "files", idempotency_key, key_id)
     return Tasks(database).add(task, Account(0, [], [], []))
 
 

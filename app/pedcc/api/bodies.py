@@ -1,6 +1,7 @@
 """Read a request's body as it arrives, within a size limit and without waiting for ever."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Callable
 from typing import NamedTuple, TypeVar
 
@@ -20,6 +21,7 @@ class Limit(NamedTuple):
 
 
 JSON_LIMIT = Limit(IN_MEMORY, "the most for JSON")
+_LEAST_RATE = 500  # bytes a second. A slower sender would hold its connection for ever
 
 
 async def feed_body(request: Request, limit: Limit, consume: Callable[[bytes], None]) -> None:
@@ -50,16 +52,18 @@ def parse_json(data: bytes, model: type[Model], place: str) -> Model:
 
 async def _chunks(request: Request, limit: Limit) -> AsyncIterator[bytes]:
     patience = request.app.state.gateway.settings.upload_stall_seconds
-    received, more = 0, True
+    received, more, waited = 0, True, 0.0
     declared = int(request.headers.get("content-length", 0))
     while max(received, declared) <= limit.most:
         if not more:
             return
         try:
-            async with asyncio.timeout(patience):
+            asked = time.monotonic()
+            async with asyncio.timeout(min(patience, patience + received / _LEAST_RATE - waited)):
                 message = await request.receive()
+            waited += time.monotonic() - asked
         except TimeoutError:
-            raise Stalled(f"The upload stalled: nothing arrived for {patience:g} seconds.") from None
+            raise Stalled(f"The upload stalled: next to nothing arrived for {patience:g} seconds.") from None
         if message["type"] == "http.disconnect":
             raise Malformed("The upload was cut short.")
         received, more = received + len(message["body"]), message.get("more_body", False)

@@ -56,9 +56,14 @@ class Catalogue:
         with self._database.read() as connection:
             return _latest(connection, collection)
 
-    def latest_numbers(self) -> dict[str, int]:
+    def every_latest(self) -> dict[str, Version]:
+        query = sa.select(collections.c.name, collections.c.id, collections.c.version)
         with self._database.read() as connection:
-            return dict(connection.execute(sa.select(collections.c.name, collections.c.version)).all())
+            return {name: Version(*version) for name, *version in connection.execute(query)}
+
+    def finds_pixel_range(self, collection: str) -> bool:
+        with self._database.read() as connection:
+            return connection.scalar(sa.select(collections.c.finds_pixel_range).filter_by(name=collection)) is not False
 
     def encoder(self, collection: str, default: dict[str, Any] | None) -> dict[str, Any] | None:
         with self._database.read() as connection:

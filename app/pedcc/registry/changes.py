@@ -39,14 +39,14 @@ class Changes:
             edit.end(classes, [source])
             edit.end(outputs, moved)
             edit.add(outputs, [dict(row) | {"class_id": into} for row in moved])
-            return edit.record(f"Merged {source['label']!r} into {target['label']!r}.")
+            return edit.record(f"Merged {source['label']!r} into {target['label']!r}.", {"merged": (class_id, into)})
 
     def delete_class(self, collection: str, class_id: str) -> VersionInfo:
         with self._editing(collection) as edit:
             old = _class(edit, class_id)
             edit.end(classes, [old])
             edit.end(outputs, edit.rows(outputs, outputs.c.class_id == class_id))
-            return edit.record(f"Deleted the class {old['label']!r}.")
+            return edit.record(f"Deleted the class {old['label']!r}.", {"deleted": class_id})
 
     def remove_expert(self, collection: str, expert_id: str, *, purge: bool) -> tuple[VersionInfo, str | None]:
         """Return the version, and the artifact to erase. One that was removed earlier can still be purged."""

@@ -9,7 +9,7 @@ from pedcc.errors import Conflict
 from pedcc.registry.database import Database
 from pedcc.registry.editing import Edit, found, no_such_collection
 from pedcc.registry.paging import read_page
-from pedcc.registry.tables import accounts, classes, collections, experts, outputs, tasks, versions
+from pedcc.registry.tables import accounts, classes, collections, experts, keys, outputs, tasks, versions
 from pedcc.schemas.catalogue import CollectionInfo, CollectionSettings
 from pedcc.schemas.common import Page, Paging
 
@@ -34,6 +34,7 @@ _LISTED = sa.select(
 class Leftovers(NamedTuple):
     artifacts: list[str]
     task_ids: set[str]
+    key_digests: list[str]
 
 
 class Collections:
@@ -71,18 +72,23 @@ class Collections:
             return self._get(connection, name)
 
     def delete(self, name: str) -> Leftovers:
-        """Its history and its tasks go too. Return what is left to erase in the store."""
+        """Its history, its tasks and its keys go too. One whose first task never succeeded has only those."""
         with self._database.write() as connection:
-            collection_id = Edit(self._database, connection, name).collection_id
+            collection_id = connection.scalar(sa.select(collections.c.id).filter_by(name=name).with_for_update())
+            digests = connection.scalars(keys.delete().filter_by(collection=name).returning(keys.c.digest)).all()
             own = tasks.c.collection == name
             uploads = connection.execute(sa.select(tasks.c.id, tasks.c.has_upload).where(own).with_for_update()).all()
+            # Locking the tasks waited for any that was creating the collection.
+            collection_id = collection_id or connection.scalar(sa.select(collections.c.id).filter_by(name=name))
+            if not (collection_id or uploads):
+                raise no_such_collection(name)
             artifacts = connection.scalars(sa.select(experts.c.artifact).filter_by(collection_id=collection_id)).all()
             connection.execute(accounts.delete().where(accounts.c.task_id.in_(sa.select(tasks.c.id).where(own))))
             connection.execute(tasks.delete().where(own))
             for table in (outputs, classes, experts, versions):
                 connection.execute(table.delete().where(table.c.collection_id == collection_id))
             connection.execute(collections.delete().where(collections.c.id == collection_id))
-        return Leftovers([key for key in artifacts if key], {task_id for task_id, kept in uploads if kept})
+        return Leftovers([key for key in artifacts if key], {task for task, kept in uploads if kept}, list(digests))
 
     def _get(self, connection: sa.Connection, name: str) -> CollectionInfo:
         row = connection.execute(_LISTED.where(collections.c.name == name)).mappings().one_or_none()

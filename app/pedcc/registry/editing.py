@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypedDict
 
 import sqlalchemy as sa
 
@@ -12,6 +12,14 @@ from pedcc.registry.tables import classes, collections, held_at, outputs, versio
 from pedcc.schemas.catalogue import CollectionSettings, VersionInfo
 
 _BOOKKEEPING = ("position", "collection_id", "since", "until")
+
+
+class Effect(TypedDict, total=False):
+    """What a version did to whole classes, by id. A task that it overtook has to respect that."""
+
+    merged: tuple[str, str]  # the first into the second
+    deleted: str
+    replaced: list[str]
 
 
 def no_such_collection(name: str) -> NotFound:
@@ -67,8 +75,9 @@ class Edit:
         taught = {row["class_id"] for row in self.rows(outputs)}
         self.end(classes, [row for row in self.rows(classes) if row["id"] not in taught])
 
-    def record(self, change: str) -> VersionInfo:
+    def record(self, change: str, effect: Effect | None = None, task_id: str | None = None) -> VersionInfo:
         row = {"collection_id": self.collection_id, "number": self.version, "change": change, "settings": self.settings}
+        row |= {"effect": effect or {}, "task_id": task_id}
         insert = versions.insert().values(**row, created_at=self._now).returning(versions.c.created_at)
         return VersionInfo(version=self.version, change=change, created_at=self.connection.execute(insert).scalar_one())
 

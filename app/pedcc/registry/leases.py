@@ -17,6 +17,10 @@ class LeaseLost(Exception):
     """The task was cancelled, or handed to another worker."""
 
 
+class Outdated(Exception):
+    """The collection changed under an attempt, through no fault of the task. The next attempt starts from there."""
+
+
 @dataclass(frozen=True)
 class Lease:
     task_id: str
@@ -26,6 +30,8 @@ class Lease:
     options: TaskOptions
     evaluation: EvaluationQuery | None
     encoder: dict[str, Any] | None
+    position: int  # in the order of acceptance
+    base_version: int  # the collection's, when the task was accepted
 
 
 class Leases:
@@ -55,7 +61,9 @@ class Leases:
             expiry = self._database.now + self._seconds
             connection.execute(tasks.update().where(tasks.c.id == row.id).values(**running, held_until=expiry))
         asked = TaskOptions(**row.options), row.evaluation and EvaluationQuery(**row.evaluation)
-        return Lease(row.id, row.attempt + 1, row.failures, row.collection, *asked, row.encoder)
+        return Lease(
+            row.id, row.attempt + 1, row.failures, row.collection, *asked, row.encoder, row.position, row.base_version
+        )
 
     def renew(self, lease: Lease, progress: Progress) -> None:
         with self._database.write() as connection:

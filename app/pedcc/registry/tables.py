@@ -44,6 +44,7 @@ collections = sa.Table(
     _required("name", sa.Text, unique=True),
     _required("encoder", sa.JSON),  # JSON's null for none
     _required("version", sa.Integer),
+    _required("finds_pixel_range", sa.Boolean, server_default=sa.true()),  # from its first task with deep images
     _required("created_at", sa.Double),
 )
 
@@ -53,6 +54,8 @@ versions = sa.Table(
     sa.Column("collection_id", sa.Text, sa.ForeignKey("collections.id"), primary_key=True),
     sa.Column("number", sa.Integer, primary_key=True),
     _required("change", sa.Text),
+    sa.Column("task_id", sa.Text),  # of the task that made it, if one did
+    sa.Column("effect", sa.JSON),  # see `editing.Effect`
     _required("settings", sa.JSON),
     _required("created_at", sa.Double),
 )
@@ -101,6 +104,9 @@ tasks = sa.Table(
     _position(),
     _required("id", sa.Text, unique=True),
     _required("collection", sa.Text, index=True),  # by name: it exists once a task has succeeded
+    _required("base_version", sa.Integer, server_default="0"),  # the collection's, when the task was accepted
+    sa.Column("key_id", sa.Text),  # of the key that sent it
+    sa.Column("key_name", sa.Text),
     _required("status", sa.Text, index=True),
     _required("attempt", sa.Integer),  # rises with every claim, and fences the claimant's writes
     _required("failures", sa.Integer),

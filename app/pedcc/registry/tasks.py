@@ -1,15 +1,17 @@
 """Tasks as users see them: add, read, cancel and retry."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
-from pedcc.errors import Conflict, Invalid, NotFound
+from pedcc.errors import Conflict, Invalid, NotFound, Unauthenticated
 from pedcc.registry.database import Database
 from pedcc.registry.paging import read_page
-from pedcc.registry.tables import accounts, tasks
+from pedcc.registry.tables import accounts, collections, keys, tasks
 from pedcc.schemas.common import ListQuery, Page
+from pedcc.schemas.keys import ADMIN_KEY_ID
 from pedcc.schemas.reports import Report
 from pedcc.schemas.tasks import ENDED, EvaluationQuery, Task, TaskOptions
 
@@ -38,6 +40,7 @@ class NewTask:
     encoder: dict[str, Any] | None
     fingerprint: str
     idempotency_key: str | None
+    key_id: str = ADMIN_KEY_ID
 
 
 class Tasks:
@@ -49,7 +52,10 @@ class Tasks:
         asked = {"options": task.options.model_dump(), "evaluation": task.evaluation and task.evaluation.model_dump()}
         values = vars(task) | WAITING | asked | {"progress": {}, "created_at": self._database.now}
         insert = self._database.insert_if_absent(tasks).returning(tasks.c.id)
+        current = sa.select(collections.c.version).where(collections.c.name == task.collection)
         with self._database.write() as connection:
+            values["base_version"] = connection.scalar(current.with_for_update(read=True)) or 0
+            values["key_name"] = _key_name(connection, task.key_id)
             if connection.scalar(insert.values(**values, attempt=0, failures=0, held_until=0, has_upload=True)):
                 connection.execute(accounts.insert().values(task_id=task.id, **vars(account)))
                 return _get(connection, task.id)
@@ -70,9 +76,10 @@ class Tasks:
             raise Conflict("A task has a report once it has succeeded.")
         return Report(**report)
 
-    def has_ended(self, task_id: str) -> bool:
+    def unfinished(self, task_ids: Collection[str]) -> set[str]:
+        waiting = sa.select(tasks.c.id).where(tasks.c.id.in_(task_ids), tasks.c.status.not_in(ENDED))
         with self._database.read() as connection:
-            return connection.scalar(sa.select(tasks.c.status).where(tasks.c.id == task_id)) in (*ENDED, None)
+            return set(connection.scalars(waiting))
 
     def page(self, query: ListQuery) -> Page[Task]:
         with self._database.read() as connection:
@@ -80,9 +87,12 @@ class Tasks:
             rows, cursor = read_page(connection, listed, query, newest_first=True)
         return Page(items=[_task(row) for row in rows], next=cursor)
 
-    def counts(self) -> dict[str, int]:
+    def counts(self, collection: str | None = None) -> dict[str, int]:
+        by_status = sa.select(tasks.c.status, sa.func.count()).group_by(tasks.c.status)
         with self._database.read() as connection:
-            return dict(connection.execute(sa.select(tasks.c.status, sa.func.count()).group_by(tasks.c.status)).all())
+            return dict(
+                connection.execute(by_status.filter_by(collection=collection) if collection else by_status).all()
+            )
 
     def cancel(self, task_id: str) -> Task:
         unfinished = tasks.c.status.in_(("queued", "running"))
@@ -104,6 +114,17 @@ class Tasks:
         with self._database.write() as connection:
             connection.execute(tasks.update().where(tasks.c.id == task_id, allowed).values(**values))
             return _get(connection, task_id)
+
+
+def _key_name(connection: sa.Connection, key_id: str) -> str | None:
+    """A key that ended with its collection during the upload must not bring that collection back."""
+    if key_id == ADMIN_KEY_ID:
+        return None
+    key = connection.execute(sa.select(keys.c.name).filter_by(id=key_id).with_for_update(read=True)).one_or_none()
+    if key is None:
+        raise Unauthenticated("The key was revoked during the upload.")
+    name: str | None = key.name
+    return name
 
 
 def no_such_task(task_id: str) -> NotFound:

@@ -4,7 +4,7 @@ import json
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, field_validator
+from pydantic import AfterValidator, BaseModel, Field, field_validator
 
 from pedcc.schemas.common import CollectionName, CollectionQuery, Identifier, Label, ListQuery, Request
 from pedcc.schemas.predictions import Scoring
@@ -12,6 +12,15 @@ from pedcc.schemas.predictions import Scoring
 EncoderName = Literal["fast", "balanced", "accurate", "none"]
 
 MOST_METADATA = 16_384
+
+
+def _rising(ends: tuple[float, float]) -> tuple[float, float]:
+    if not -1e30 < ends[0] < ends[1] < 1e30:
+        raise ValueError("give [low, high], with low under high and both within ±1e30")
+    return ends
+
+
+PixelRange = Annotated[tuple[float, float], AfterValidator(_rising)]
 
 
 class ClassInfo(BaseModel):
@@ -66,6 +75,7 @@ class VersionInfo(BaseModel):
 class CollectionSettings(BaseModel):
     scoring: Scoring = "gated"
     unknown_rate: float | None = None
+    pixel_range: tuple[float, float] | None = None
 
 
 class CollectionChange(Request):
@@ -73,6 +83,9 @@ class CollectionChange(Request):
     scoring: Scoring | None = None
     unknown_rate: Annotated[float, Field(ge=0, le=0.5)] | None = Field(
         None, description="The share of taught classes' images to flag as unknown. Null lets it set itself."
+    )
+    pixel_range: PixelRange | None = Field(
+        None, description="Black and white in 16-bit and float images. The first task with such files sets it."
     )
 
 

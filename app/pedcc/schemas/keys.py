@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from pedcc.schemas.common import CollectionName, Label, Request
 
 Role = Literal["predict", "teach", "monitor"]
+ADMIN_KEY_ID = "admin"
 
 
 class KeyRequest(Request):

@@ -5,6 +5,7 @@ import hmac
 import os
 import secrets
 import tempfile
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +14,7 @@ from typing import Literal
 from pedcc import locations
 from pedcc.errors import Forbidden, Misconfigured, Unauthenticated
 from pedcc.registry.keys import Keys
-from pedcc.schemas.keys import KeyRequest, NewKey, Role
+from pedcc.schemas.keys import ADMIN_KEY_ID, KeyRequest, NewKey, Role
 from pedcc.services.last_known import LastKnown
 from pedcc.settings import Settings
 
@@ -31,6 +32,7 @@ _RIGHTS: dict[Right, set[Right]] = {
 class Caller:
     role: Right
     collection: str | None = None
+    key_id: str = ADMIN_KEY_ID
 
     def may_open(self, collection: str) -> bool:
         return self.collection in (None, collection)
@@ -54,14 +56,19 @@ class Access:
         if right and right not in _RIGHTS[info.role]:
             needed = "the admin key" if right == "admin" else f"a key with the role {right!r}"
             raise Forbidden(f"This key has the role {info.role!r}, and this needs {needed}.")
-        return Caller(info.role, info.collection)
+        return Caller(info.role, info.collection, info.id)
 
     def issue(self, request: KeyRequest) -> NewKey:
         key = _new_key()
         return NewKey(**self._keys.add(request, _digest(key)).model_dump(), key=key)
 
     def revoke(self, key_id: str) -> None:
-        self._lookups.forget(("key", self._keys.revoke(key_id)))
+        self.forget([self._keys.revoke(key_id)])
+
+    def forget(self, digests: Iterable[str]) -> None:
+        """Keys that have ended must not come back during an outage."""
+        for digest in digests:
+            self._lookups.forget(("key", digest))
 
 
 def admin_key_file(settings: Settings) -> Path | None:

@@ -8,6 +8,7 @@ from pedcc.ml.arrays import Floats, Pixels
 from pedcc.ml.encoders.engine import Engine
 from pedcc.ml.fan_out import FanOut, PixelSource
 from pedcc.ml.images import Decoder
+from pedcc.ml.pixel_range import PixelRange
 from pedcc.ml.views import GLANCE, Features
 from pedcc.schemas.predictions import Candidate, Prediction, PredictQuery
 from pedcc.services.snapshots import Snapshot, nothing_taught
@@ -15,13 +16,13 @@ from pedcc.services.snapshots import Snapshot, nothing_taught
 Stage = Callable[[str], AbstractContextManager[object]]
 
 
-def pixel_source(decoder: Decoder, open_file: Callable[[], IO[bytes]]) -> PixelSource:
+def pixel_source(decoder: Decoder, open_file: Callable[[], IO[bytes]], pixel_range: PixelRange | None) -> PixelSource:
     """Decodes the file at most once for each size."""
     decoded: dict[int, Pixels] = {}
 
     def pixels(size: int) -> Pixels:
         if size not in decoded:
-            decoded[size] = decoder.decode(open_file(), size)
+            decoded[size] = decoder.decode(open_file(), size, pixel_range)
         return decoded[size]
 
     return pixels
@@ -48,6 +49,7 @@ class Answerer:
         if snapshot.ensemble is None:
             raise nothing_taught(query.collection)
         settings = snapshot.description.settings
+        self.pixel_range = settings.pixel_range
         self._snapshot = snapshot
         self._fan_out = FanOut(
             snapshot.ensemble,

@@ -45,20 +45,33 @@ def back_up(settings: Settings, path: Path) -> int:
         raise Conflict(f"{path} already exists. Choose another name.")
     backend = Backend(settings)
     with _writable(path), closing(backend.database), tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        registry, partial = Path(folder, _REGISTRY), Path(folder, "partial")
-        with closing(_migrated(registry)) as copy:
-            copy_registry(backend.database, copy)
-            artifacts = artifacts_of(copy)
+        partial = Path(folder, "partial")
         partial.touch(0o600)
-        with partial.open("wb") as file:
-            with zipfile.ZipFile(file, "w") as archive:
-                archive.writestr(_NOTE, json.dumps({"format": FORMAT}))
-                archive.write(registry, _REGISTRY, zipfile.ZIP_DEFLATED)
-                for key in artifacts:
-                    archive.writestr(key, backend.artifact(key))
-            file.flush()
-            os.fsync(file.fileno())
+        while (count := _write(backend, Path(folder, _REGISTRY), partial)) is None:
+            pass
         partial.rename(path)
+    return count
+
+
+def _write(backend: Backend, registry: Path, path: Path) -> int | None:
+    """Return the number of experts, or None if one was erased meanwhile, so that a later moment has to be saved."""
+    registry.unlink(missing_ok=True)
+    with closing(_migrated(registry)) as copy:
+        copy_registry(backend.database, copy)
+        artifacts = artifacts_of(copy)
+    with path.open("wb") as file:
+        with zipfile.ZipFile(file, "w") as archive:
+            archive.writestr(_NOTE, json.dumps({"format": FORMAT}))
+            archive.write(registry, _REGISTRY, zipfile.ZIP_DEFLATED)
+            for key in artifacts:
+                try:
+                    archive.writestr(key, backend.artifact(key))
+                except Damaged:
+                    if key in artifacts_of(backend.database):
+                        raise
+                    return None
+        file.flush()
+        os.fsync(file.fileno())
     return len(artifacts)
 
 

@@ -32,8 +32,6 @@ class _Judge:
         allowed = [label for label, now in self._renamed.items() if {label, now}.intersection(asked.classes)]
         query = PredictQuery(collection=asked.collection, scoring=asked.scoring, classes=allowed or asked.classes)
         self.answerer = Answerer(snapshot, query)
-        if snapshot.ensemble:
-            snapshot.ensemble.prepare()
 
     def verdict(self, sample: Sample, answer: Prediction) -> Verdict:
         answered = sample.label if self._renamed[answer.label] == sample.label else answer.label
@@ -83,10 +81,13 @@ def evaluate(bench: Workbench, lease: Lease, asked: EvaluationQuery, tell: Tell)
 
 
 def _judge_all(batch: Batch, judges: list[_Judge]) -> list[_Judged]:
+    ranges = [judge.answerer.pixel_range for judge in judges]
+
     def look(sample: Sample) -> _Judged:
-        pixels = batch.pixels(sample)
-        features = Encoding(batch.engine, pixels(batch.engine.size))
-        answers = [judge.answerer.from_features(features, pixels) for judge in judges]
+        pixels = {ends: replace(batch, pixel_range=ends).pixels(sample) for ends in ranges}
+        encodings = {ends: Encoding(batch.engine, pixels[ends](batch.engine.size)) for ends in ranges}
+        answers = [j.answerer.from_features(encodings[r], pixels[r]) for j, r in zip(judges, ranges, strict=True)]
+        features = encodings[ranges[0]]
         verdicts = [judge.verdict(sample, answer) for judge, answer in zip(judges, answers, strict=True)]
         return _Judged(verdicts, bool(answers[0].unknown), next(iter(features.encoded.values())))
 

@@ -8,16 +8,17 @@ import numpy as np
 
 from pedcc.errors import Invalid
 from pedcc.ml.architectures import ARCHITECTURES
+from pedcc.ml.pixel_range import Extent, PixelRange, choose_pixel_range
 from pedcc.ml.training.experts import Images, train_expert
 from pedcc.ml.training.fitting import Step
 from pedcc.ml.training.recipes import Recipe, recipe_for
 from pedcc.ml.views import VIEWS
+from pedcc.registry.catalogue import Description
 from pedcc.registry.leases import Lease
 from pedcc.registry.publishing import NewExpert
 from pedcc.registry.tasks import Account
 from pedcc.schemas.tasks import Progress
 from pedcc.services.admission import choose_recipe
-from pedcc.services.snapshots import Snapshot
 from pedcc.services.task_report import Split, task_report
 from pedcc.services.trainer_protocol import Outcome
 from pedcc.services.workbench import Tell, Workbench
@@ -37,7 +38,12 @@ def warm_up(bench: Workbench) -> None:
 def learn(bench: Workbench, lease: Lease, tell: Tell) -> Outcome:
     backend, has_encoder = bench.backend, lease.encoder is not None
     with bench.batch(lease, tell) as batch:
-        manifest = batch.manifest
+        manifest, latest = batch.manifest, backend.catalogue.latest(lease.collection)
+        pixel_range = backend.catalogue.describe(latest).settings.pixel_range if latest else None
+        extents = batch.extents([sample for sample in manifest.samples if sample.split == "train"])
+        if extents and not pixel_range and backend.catalogue.finds_pixel_range(lease.collection):
+            pixel_range = choose_pixel_range(extents)
+        batch = replace(batch, pixel_range=pixel_range)
         recipe = choose_recipe(lease.options, has_encoder, {sample.label for sample in manifest.samples})
         own = ARCHITECTURES.get(recipe.architecture)
         ordered = sorted(manifest.samples, key=lambda sample: (sample.label, sample.name))
@@ -53,8 +59,9 @@ def learn(bench: Workbench, lease: Lease, tell: Tell) -> Outcome:
         )
         counts = Counter(training.images.labels)
         unlearned = sorted(manifest.offered.difference(counts))
-        warnings = [f"The class {label!r} was not learned: it has no usable training image." for label in unlearned]
-        account = Account(counts.total(), sorted(counts), list(manifest.skipped), warnings)
+        warnings = backend.tasks.get(lease.task_id).warnings + _range_warnings(extents, pixel_range)
+        warnings += [f"The class {label!r} was not learned: it has no usable training image." for label in unlearned]
+        account = Account(counts.total(), sorted(counts), list(manifest.skipped), list(dict.fromkeys(warnings)))
         try:
             if not counts:
                 raise Invalid(batch.nothing_usable())
@@ -63,8 +70,9 @@ def learn(bench: Workbench, lease: Lease, tell: Tell) -> Outcome:
             return Outcome(account, error=str(error))
 
         version = backend.catalogue.latest(lease.collection)
-        before = version and bench.snapshot(version, without=counts if lease.options.replace else ())
-        corrected = _corrected(counts, before)
+        described = version and backend.catalogue.describe(version).without(counts if lease.options.replace else ())
+        before = bench.pooled(version, described) if version and described else None
+        corrected = _corrected(counts, described)
         expert, rounds = train_expert(
             training.images,
             recipe,
@@ -76,7 +84,7 @@ def learn(bench: Workbench, lease: Lease, tell: Tell) -> Outcome:
                 backend.store, lease.task_id, repr(corrected), backend.settings.checkpoint_seconds
             ),
         )
-        report = task_report(batch, expert, before.ensemble if before else None, training, validation, test, rounds)
+        report = task_report(batch, expert, before, training, validation, test, rounds)
 
     data = expert.to_bytes()
     published = NewExpert(
@@ -86,17 +94,31 @@ def learn(bench: Workbench, lease: Lease, tell: Tell) -> Outcome:
         settings=_settings(recipe, expert.network.centres.shape[1]) if expert.network else {},
         metrics=report.model_dump(include={"method", "images", "accuracy", "test"}),
         outputs=[(label, counts[label]) for label in expert.statistics.labels],
+        pixel_range=pixel_range if extents else None,
     )
     return Outcome(replace(account, report=report.model_dump()), published)
 
 
-def _corrected(counts: Counter[str], before: Snapshot | None) -> list[str]:
-    """Corrections work through the gate, so a collection that scores without it trains on everything."""
-    if not (
-        before and before.ensemble and before.description.encoder and before.description.settings.scoring == "gated"
-    ):
+def _range_warnings(extents: list[Extent], pixel_range: PixelRange | None) -> list[str]:
+    if not extents:
         return []
-    return [label for label in before.ensemble.labels if 0 < counts[label] <= MOST_CORRECTIONS]
+    low, high = np.median([extent[:2] for extent in extents], axis=0)
+    black, white = pixel_range or (0, 2**16 - 1 if extents[0].whole else 1)
+    if min(high, white) - max(low, black) >= max((white - black) / 16, (high - low) / 2) or low == high:
+        return []
+    used = "{:g} to {:g}".format(*pixel_range) if pixel_range else "their format's whole range"
+    return [
+        f"The collection reads deep images as {used}, so these come out flat or clipped. "
+        "A pixel_range of {:g} to {:g} would suit them.".format(*choose_pixel_range(extents))
+    ]
+
+
+def _corrected(counts: Counter[str], before: Description | None) -> list[str]:
+    """Corrections work through the gate, so a collection that scores without it trains on everything."""
+    if not (before and before.encoder and before.settings.scoring == "gated"):
+        return []
+    known = {label for expert in before.experts.values() for label in expert.labels.values()}
+    return [label for label in sorted(known) if 0 < counts[label] <= MOST_CORRECTIONS]
 
 
 def _progress(step: Step) -> Progress:

@@ -7,6 +7,7 @@ import hashlib
 import json
 import logging
 from dataclasses import replace
+from functools import partial
 
 from pedcc.errors import Damaged, Unavailable
 from pedcc.ml.pooled import Pooled
@@ -23,28 +24,31 @@ _LAYOUT = 1  # raise it when the file's content changes, so that caches are rebu
 
 
 def load_snapshot(backend: Backend, version: Version, description: Description, before: Snapshot | None) -> Snapshot:
-    def cached() -> Base | None:
-        key = _keys(backend).get(version.collection_id) if len(description.experts) > MOST_UNCACHED else None
-        return _read(backend, key) if key else None
+    return build_snapshot(
+        version, description, backend.artifact, before, partial(cached, backend, version, description)
+    )
 
-    return build_snapshot(version, description, backend.artifact, before, cached)
+
+def cached(backend: Backend, version: Version, description: Description) -> Base | None:
+    key = _keys(backend).get(version.collection_id) if len(description.experts) > MOST_UNCACHED else None
+    return _read(backend, key) if key else None
 
 
 def keep(backend: Backend, snapshot: Snapshot) -> Snapshot:
     """Store the snapshot's sums, if the cache has fallen behind."""
-    if snapshot.ensemble is None or snapshot.uncached <= MOST_UNCACHED:
+    base = snapshot.base
+    if base is None or base.uncached <= MOST_UNCACHED:
         return snapshot
-    stored = snapshot.description.experts
     try:
         key = _keys(backend).get(snapshot.version.collection_id)
         # In this order, a purge that came after the snapshot either shows here or makes the key stale.
         published = retention.running_tasks_and_artifacts(backend.database)[1]
-        if key and published.issuperset(expert.artifact for expert in stored.values()):
-            _write(backend, key, Base(stored, snapshot.ensemble.pooled))
+        if key and published.issuperset(expert.artifact for expert in base.experts.values()):
+            _write(backend, key, base)
             erase_stale(backend)
     except Unavailable as error:
         log.warning("The pooled sums could not be cached: %s", error)
-    return replace(snapshot, uncached=0)
+    return replace(snapshot, base=base._replace(uncached=0))
 
 
 def erase_stale(backend: Backend) -> None:

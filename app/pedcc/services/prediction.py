@@ -1,13 +1,14 @@
 """Answer questions about images, on threads, from one snapshot a request."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from typing import TypeVar
 
-from pedcc.errors import PedccError, Unavailable
+from pedcc.errors import FILE_FAULTS, Damaged, Unavailable
 from pedcc.ml.batches.limits import check_file_size
 from pedcc.ml.images import Decoder
+from pedcc.registry.catalogue import Version
 from pedcc.schemas.predictions import NamedError, NamedPrediction, Prediction, PredictQuery
 from pedcc.services.answering import Answerer, pixel_source
 from pedcc.services.backend import Backend
@@ -16,6 +17,9 @@ from pedcc.services.last_known import LastKnown
 from pedcc.services.metrics import Metrics
 from pedcc.services.serving import Served, Serving
 from pedcc.services.snapshots import nothing_taught
+
+Result = TypeVar("Result")
+_Answer = Callable[[SentFile], Prediction]
 
 
 class Predictor:
@@ -39,65 +43,77 @@ class Predictor:
         self._threads = ThreadPoolExecutor(threads, "pedcc-predict")
         self.waiting = 0
 
-    @contextmanager
-    def place_in_queue(self) -> Iterator[None]:
-        """Taken before the body is read, so that overload is refused at no cost."""
+    def check_room(self) -> None:
+        """Asked before the body is read, so that overload is refused at no cost."""
         limit = self._backend.settings.max_waiting_predictions
         if self.waiting >= limit:
             raise Unavailable(f"{limit:,} predictions are already waiting (PEDCC_MAX_WAITING_PREDICTIONS).")
-        self.waiting += 1
-        try:
-            yield
-        finally:
-            self.waiting -= 1
 
     async def predict(self, query: PredictQuery, file: SentFile) -> Prediction:
-        return await asyncio.get_running_loop().run_in_executor(self._threads, await self._answerer(query), file)
+        return await self._with_one_version(query, lambda answer: self._on_a_thread(answer, file))
 
     async def predict_batch(self, query: PredictQuery, files: Sequence[SentFile]) -> list[NamedPrediction | NamedError]:
-        answer = await self._answerer(query)
-        results: dict[int, NamedPrediction | NamedError] = {}
-        remaining = enumerate(files)
-
-        def named(file: SentFile) -> NamedPrediction | NamedError:
-            name = file.name.decode(errors="replace")
-            try:
-                return NamedPrediction(name=name, **vars(answer(file)))
-            except PedccError as error:
-                return NamedError(name=name, error=str(error))
-
-        async def lane() -> None:
-            for position, file in remaining:
-                results[position] = await asyncio.get_running_loop().run_in_executor(self._threads, named, file)
-
-        # One image a lane at a time, so that other requests slip in between those of a long batch.
-        async with asyncio.TaskGroup() as lanes:
-            for _ in range(min(self._width, len(files))):
-                lanes.create_task(lane())
-        return [results[position] for position in range(len(files))]
+        return await self._with_one_version(query, lambda answer: self._each(answer, files))
 
     def close(self) -> None:
         self._threads.shutdown(cancel_futures=True)
 
-    async def _served(self, collection: str) -> Served:
-        with self._metrics.stage("snapshot"):
-            latest = self._backend.catalogue.latest
-            version = await self._lookups.fresh_or_last(("version", collection), lambda: latest(collection))
-            if version is None:
-                self._serving.forget(collection)
-                raise nothing_taught(collection)
-            return self._serving.held(collection, version) or await asyncio.to_thread(
-                self._serving.load, collection, version
-            )
+    async def _with_one_version(self, query: PredictQuery, job: Callable[[_Answer], Awaitable[Result]]) -> Result:
+        """A request holds a place only once it has arrived whole, so slow senders keep nobody out."""
+        self.check_room()
+        self.waiting += 1
+        try:
+            while True:
+                with self._metrics.stage("snapshot"):
+                    served = await self._serving.get(query.collection, await self._latest(query.collection))
+                try:
+                    return await job(self._answer(query, served))
+                except Damaged:  # a network is read when it is first needed, and may have been purged since
+                    if await self._latest(query.collection) == served.snapshot.version:
+                        raise
+        finally:
+            self.waiting -= 1
 
-    async def _answerer(self, query: PredictQuery) -> Callable[[SentFile], Prediction]:
-        snapshot, engine = await self._served(query.collection)
-        answerer = Answerer(snapshot, query)
+    async def _latest(self, collection: str) -> Version:
+        latest = self._backend.catalogue.latest
+        version = await self._lookups.fresh_or_last(("version", collection), lambda: latest(collection))
+        if version is None:
+            raise nothing_taught(collection)
+        return version
+
+    def _answer(self, query: PredictQuery, served: Served) -> _Answer:
+        answerer = Answerer(served.snapshot, query)
 
         def answer(file: SentFile) -> Prediction:
             check_file_size(file.size, self._backend.settings.max_image_bytes)
-            prediction = answerer.from_pixels(engine, pixel_source(self._decoder, file.open), self._metrics.stage)
-            self._metrics.predictions.labels(query.collection, str(bool(prediction.unknown)).lower()).inc()
+            pixels = pixel_source(self._decoder, file.open, answerer.pixel_range)
+            prediction = answerer.from_pixels(served.engine, pixels, self._metrics.stage)
+            self._metrics.count_prediction(query.collection, served.snapshot.version, bool(prediction.unknown))
             return prediction
 
         return answer
+
+    def _on_a_thread(self, answer: _Answer, file: SentFile) -> Awaitable[Prediction]:
+        """Cancelled before a thread is free, it never runs."""
+        return asyncio.get_running_loop().run_in_executor(self._threads, answer, file)
+
+    async def _each(self, answer: _Answer, files: Sequence[SentFile]) -> list[NamedPrediction | NamedError]:
+        results: dict[int, NamedPrediction | NamedError] = {}
+        remaining = enumerate(files)
+
+        async def lane() -> None:
+            for position, file in remaining:
+                name = file.name.decode(errors="replace")
+                try:
+                    results[position] = NamedPrediction(name=name, **vars(await self._on_a_thread(answer, file)))
+                except FILE_FAULTS as error:
+                    results[position] = NamedError(name=name, error=str(error))
+
+        # One image a lane at a time, so that other requests slip in between those of a long batch.
+        try:
+            async with asyncio.TaskGroup() as lanes:
+                for _ in range(min(self._width, len(files))):
+                    lanes.create_task(lane())
+        except ExceptionGroup as faults:  # of the service, so the whole request fails
+            raise faults.exceptions[0] from None
+        return [results[position] for position in range(len(files))]

@@ -43,5 +43,6 @@ class Recogniser:
     ) -> Prediction:
         query = PredictQuery(collection=self.collection, top_k=top_k, classes=list(classes), scoring=scoring)
         data = image if isinstance(image, bytes) else Path(image).read_bytes()
-        pixels = pixel_source(self._decoder, lambda: io.BytesIO(data))
-        return Answerer(self._snapshot, query).from_pixels(self._engine, pixels)
+        answerer = Answerer(self._snapshot, query)
+        pixels = pixel_source(self._decoder, lambda: io.BytesIO(data), answerer.pixel_range)
+        return answerer.from_pixels(self._engine, pixels)

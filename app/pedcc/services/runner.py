@@ -10,7 +10,7 @@ from typing import Any
 from pedcc import logs
 from pedcc.errors import Conflict, PedccError, Unavailable
 from pedcc.ml.encoders.spec import spec_from_json
-from pedcc.registry.leases import Lease, LeaseLost
+from pedcc.registry.leases import Lease, LeaseLost, Outdated
 from pedcc.registry.publishing import NewExpert, publish
 from pedcc.registry.tasks import Account
 from pedcc.schemas.tasks import Progress
@@ -87,9 +87,13 @@ class Runner:
 
     def _record(self, lease: Lease, outcome: Outcome) -> None:
         leases, error = self._backend.leases, outcome.error
+        if outcome.outdated:
+            return leases.hand_back(lease)
         if outcome.account and not error:
             try:
                 return self._succeed(lease, outcome.account, outcome.expert)
+            except Outdated:
+                return leases.hand_back(lease)
             except Unavailable:
                 raise
             except PedccError as refusal:
@@ -103,10 +107,10 @@ class Runner:
     def _succeed(self, lease: Lease, account: Account, expert: NewExpert | None) -> None:
         backend = self._backend
 
-        def admit(encoder: dict[str, Any] | None, known: Collection[str]) -> list[str]:
+        def admit(encoder: dict[str, Any] | None, labels: Collection[str], known: Collection[str]) -> list[str]:
             if spec_from_json(encoder) != spec_from_json(lease.encoder):
                 raise Conflict("The collection got another encoder while this task waited. Send the images again.")
-            return admit_labels(account.classes, known, lease.options, backend.settings.max_classes)
+            return admit_labels(labels, known, lease.options, backend.settings.max_classes)
 
         if expert:
             version = publish(backend.database, lease, expert, account, admit)

@@ -1,29 +1,41 @@
-"""The snapshots that a gateway serves, kept up with the registry."""
+"""The snapshots that a gateway serves: kept up with the registry, and bounded in number."""
 
+import asyncio
 import logging
 import threading
 import time
-from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from pedcc.errors import Damaged, PedccError, Unavailable
+from pedcc.errors import Damaged, Misconfigured, PedccError, Unavailable
 from pedcc.ml.encoders.engine import Engine
 from pedcc.ml.encoders.loading import Encoders
 from pedcc.ml.encoders.spec import spec_from_json
 from pedcc.ml.networks import Deferred
 from pedcc.registry.catalogue import Version
+from pedcc.registry.leases import Outdated
 from pedcc.services import pool_cache
 from pedcc.services.backend import Backend
-from pedcc.services.snapshots import Snapshot, nothing_taught
+from pedcc.services.snapshots import Snapshot, moving_on, nothing_taught
 
 log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 1.0
+_LOADERS = 16  # threads. A load may wait minutes for an encoder, and others must still get their turn
+_WITH_SUMS = 4  # the collections loaded last keep their sums, three quarters of a small one's memory
 
 
 class Served(NamedTuple):
     snapshot: Snapshot
     engine: Engine
+
+
+@dataclass
+class _Entry:
+    served: Served
+    used: float
 
 
 class _Failure(NamedTuple):
@@ -33,57 +45,106 @@ class _Failure(NamedTuple):
 
 
 class Serving:
+    """`get` belongs to one event loop. The other methods are for any thread."""
+
     def __init__(self, backend: Backend, encoders: Encoders) -> None:
         self._backend = backend
         self._encoders = encoders
-        self._held: dict[str, Served] = {}
-        self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._entries: dict[str, _Entry] = {}  # in the order of loading
+        self._changing = threading.Lock()
+        self._loaders = ThreadPoolExecutor(_LOADERS, "pedcc-load")
+        self._loading: dict[str, asyncio.Future[Served | PedccError]] = {}
         self._failures: dict[str, _Failure] = {}
 
-    def held(self, collection: str, version: Version) -> Served | None:
-        """This version or a later one, if it is loaded. Never blocks."""
-        served = self._of_same_collection(collection, version)
-        return served if served and served.snapshot.version.number >= version.number else None
+    async def get(self, collection: str, version: Version) -> Served:
+        """This version or a later one. Requests share one load, and hold no thread while they wait for it."""
+        while True:
+            entry = self._entry(collection, version)
+            if entry and entry.served.snapshot.version.number >= version.number:
+                entry.used = time.monotonic()
+                return entry.served
+            if joined := self._loading.get(collection):
+                await asyncio.shield(joined)  # it may have begun before this version was made
+                continue
+            loading = asyncio.get_running_loop().run_in_executor(self._loaders, self._attempt, collection, version)
+            self._loading[collection] = loading
+            loading.add_done_callback(lambda _: self._loading.pop(collection))
+            if isinstance(loaded := await asyncio.shield(loading), PedccError):
+                raise loaded
+            return loaded
 
     def load(self, collection: str, version: Version) -> Served:
         """While the store is down, this is the last one loaded. A damaged expert is always an error."""
-        with self._locks[collection]:
-            if served := self.held(collection, version):
+        entry, failure = self._entry(collection, version), self._failures.get(collection)
+        # Requests that queued behind a failure share it, and do not each wait for their own.
+        if not (failure and failure.version == version and time.monotonic() < failure.until):
+            try:
+                served = self._load_latest(collection, entry.served.snapshot if entry else None)
+            except (Unavailable, Damaged, Misconfigured) as error:
+                log.error("Version %d of %s could not be loaded: %s", version.number, collection, error)
+                failure = _Failure(version, time.monotonic() + _RETRY_SECONDS, type(error)(str(error)))
+                self._failures[collection] = failure
+            else:
+                self._keep(collection, served)
                 return served
-            before, failure = self._of_same_collection(collection, version), self._failures.get(collection)
-            # Requests that queued behind a failure share it, and do not each wait for their own.
-            if not (failure and failure.version == version and time.monotonic() < failure.until):
-                try:
-                    self._held[collection] = served = self._build(collection, before)
-                    return served
-                except (Unavailable, Damaged) as error:
-                    log.error("Version %d of %s could not be loaded: %s", version.number, collection, error)
-                    self._failures[collection] = failure = _Failure(version, time.monotonic() + _RETRY_SECONDS, error)
-            if before and isinstance(failure.error, Unavailable):
-                return before
-            raise type(failure.error)(str(failure.error))
+        if entry and isinstance(failure.error, Unavailable):
+            return entry.served
+        raise type(failure.error)(str(failure.error))
 
     def forget(self, collection: str) -> None:
-        self._held.pop(collection, None)
+        with self._changing:
+            self._entries.pop(collection, None)
+            self._failures.pop(collection, None)
 
-    def _of_same_collection(self, collection: str, version: Version) -> Served | None:
+    def evict(self) -> None:
+        """Free the collections that were deleted, on any gateway, and those that nobody asks."""
+        idle = time.monotonic() - self._backend.settings.idle_collection_seconds
+        entries = self._entries.copy()
+        # While the database is down this raises, so that nothing goes which could not be loaded again.
+        existing = {version.collection_id for version in self._backend.catalogue.every_latest().values()}
+        for name, entry in entries.items():
+            if entry.used < idle or entry.served.snapshot.version.collection_id not in existing:
+                self.forget(name)
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def close(self) -> None:
+        self._loaders.shutdown(wait=False, cancel_futures=True)
+
+    def _entry(self, collection: str, version: Version) -> _Entry | None:
         """A name can pass to a new collection once the old one is deleted."""
-        served = self._held.get(collection)
-        return served if served and served.snapshot.version.collection_id == version.collection_id else None
+        entry = self._entries.get(collection)
+        return entry if entry and entry.served.snapshot.version.collection_id == version.collection_id else None
 
-    def _build(self, collection: str, before: Served | None) -> Served:
-        """The latest version, which may be newer than the one asked for, so that a burst of changes loads once."""
+    def _attempt(self, collection: str, version: Version) -> Served | PedccError:
+        """One request's refusal is no error for those that waited beside it."""
+        try:
+            return self.load(collection, version)
+        except PedccError as error:
+            return error
+
+    def _keep(self, collection: str, served: Served) -> None:
+        with self._changing:
+            self._entries.pop(collection, None)
+            self._entries[collection] = _Entry(served, time.monotonic())
+            if len(self._entries) > self._backend.settings.max_loaded_collections:
+                del self._entries[min(self._entries, key=lambda name: self._entries[name].used)]
+            for entry in list(self._entries.values())[:-_WITH_SUMS]:
+                entry.served = entry.served._replace(snapshot=replace(entry.served.snapshot, base=None))
+
+    def _load_latest(self, collection: str, before: Snapshot | None) -> Served:
+        """It may be newer than the version asked for, so that a burst of changes loads once."""
         catalogue = self._backend.catalogue
-        version = catalogue.latest(collection)
-        if version is None:
-            raise nothing_taught(collection)
-        snapshot = pool_cache.load_snapshot(
-            self._backend, version, catalogue.describe(version), before and before.snapshot
-        )
-        snapshot = pool_cache.keep(self._backend, snapshot)
+        while version := catalogue.latest(collection):
+            with suppress(Outdated), moving_on(catalogue, collection, version):
+                snapshot = pool_cache.load_snapshot(self._backend, version, catalogue.describe(version), before)
+                return self._serve(pool_cache.keep(self._backend, snapshot))
+        raise nothing_taught(collection)
+
+    def _serve(self, snapshot: Snapshot) -> Served:
         if snapshot.ensemble is None:
             return Served(snapshot, self._encoders.engine(None))
-        snapshot.ensemble.prepare()
         if any(member.network.size for member in snapshot.ensemble.members):
             import torch
 

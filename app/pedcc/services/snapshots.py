@@ -5,13 +5,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pedcc.errors import Conflict, Damaged
+from pedcc.errors import Conflict, Damaged, NotFound
 from pedcc.ml.encoders.spec import tolerance_of
 from pedcc.ml.ensemble import Ensemble
 from pedcc.ml.expert import Expert, network_in
 from pedcc.ml.networks import Network
 from pedcc.ml.pooled import Pooled
-from pedcc.registry.catalogue import Description, StoredExpert, Version
+from pedcc.registry.catalogue import Catalogue, Description, StoredExpert, Version
+from pedcc.registry.leases import Outdated
 
 ReadArtifact = Callable[[str], bytes]
 
@@ -29,15 +30,23 @@ class Snapshot:
     version: Version
     description: Description
     ensemble: Ensemble | None  # None while there is no expert
-    uncached: int = 0
-
-    @property
-    def base(self) -> Base | None:
-        return Base(self.description.experts, self.ensemble.pooled, self.uncached) if self.ensemble else None
+    base: Base | None = None  # for the next version to build on. Answering does not need it
 
 
 def nothing_taught(collection: str) -> Conflict:
     return Conflict(f"The collection {collection!r} has no expert yet. Teach it first: POST /tasks, or `pedcc learn`.")
+
+
+@contextmanager
+def moving_on(catalogue: Catalogue, collection: str, version: Version | None = None) -> Iterator[None]:
+    """Raise `Outdated` if something is missing and the collection has changed, as after a purge or a deletion."""
+    version = version or catalogue.latest(collection)
+    try:
+        yield
+    except (Damaged, Conflict, NotFound):
+        if catalogue.latest(collection) != version:
+            raise Outdated from None
+        raise
 
 
 def build_snapshot(
@@ -47,17 +56,22 @@ def build_snapshot(
     before: Snapshot | None = None,
     cached: Callable[[], Base | None] = lambda: None,
 ) -> Snapshot:
+    if before and list(before.description.experts.items()) == list(description.experts.items()):
+        return Snapshot(version, description, before.ensemble, before.base)
+    base = pool_experts(description.experts, read, before.base if before else None, cached)
+    return Snapshot(version, description, base and Ensemble(base.pooled, tolerance_of(description.encoder)), base)
+
+
+def pool_experts(
+    stored: dict[str, StoredExpert], read: ReadArtifact, before: Base | None, cached: Callable[[], Base | None]
+) -> Base | None:
     """If `before` or the cache holds the oldest experts, under whatever names, only the rest are read."""
-    stored = description.experts
-    if before and list(before.description.experts.items()) == list(stored.items()):
-        return Snapshot(version, description, before.ensemble, before.uncached)
     if not stored:
-        return Snapshot(version, description, None)
-    base = _fitted(before.base if before else None, stored) or _fitted(cached(), stored)
+        return None
+    base = _fitted(before, stored) or _fitted(cached(), stored)
     new = list(stored.items())[len(base.experts) if base else 0 :]
     experts = ((expert_id, _expert(expert_id, expert, read)) for expert_id, expert in new)
-    ensemble = Ensemble(experts, base.pooled if base else None, tolerance_of(description.encoder))
-    return Snapshot(version, description, ensemble, len(new) + (base.uncached if base else 0))
+    return Base(stored, Pooled.of(experts, base.pooled if base else None), len(new) + (base.uncached if base else 0))
 
 
 def network_of(expert_id: str, stored: StoredExpert, read: ReadArtifact) -> Network:

@@ -11,6 +11,7 @@ from pedcc.ml.batches.pack import Sample
 from pedcc.ml.ensemble import Ensemble
 from pedcc.ml.expert import Expert
 from pedcc.ml.fan_out import FanOut
+from pedcc.ml.pooled import Pooled
 from pedcc.ml.statistics import positions
 from pedcc.ml.training.experts import Images
 from pedcc.ml.views import WHOLE
@@ -33,13 +34,15 @@ class Split(NamedTuple):
 def task_report(
     batch: Batch,
     expert: Expert,
-    before: Ensemble | None,
+    before: Pooled | None,
     training: Split,
     validation: Split,
     test: Split,
     rounds: list[refinement.Round],
 ) -> Report:
-    ensemble = Ensemble([("new", expert)], before.pooled if before else None, batch.tolerance)
+    ensemble = Ensemble(
+        Pooled.of([("new", expert)], before), batch.tolerance if validation.samples or test.samples else None
+    )
     left_out = list(_left_out(batch, ensemble, training))
     method: Method = "validation" if validation.samples else "leave-one-out" if ensemble.gate else "training"
     scored = validation if validation.samples else training
@@ -52,7 +55,7 @@ def task_report(
     report.test = score(list(_answered(batch, ensemble, test))) if test.samples else None
     report.nearest_old_classes = _nearest_old_classes(ensemble, before)
     report.look_mislabelled = mistakes([v for v in left_out if (v.confidence or 0) >= _SURE])[: 5 * LISTED]
-    images = dict(zip(ensemble.labels, ensemble.statistics.counts.tolist(), strict=True))
+    images = dict(zip(ensemble.labels, ensemble.counts.tolist(), strict=True))
     report.need_more_images = [
         entry.label
         for entry in report.classes
@@ -80,7 +83,7 @@ def _left_out(batch: Batch, ensemble: Ensemble, training: Split) -> Iterator[Ver
     if not (ensemble.gate and ensemble.trust):
         return
     targets = positions(training.images.labels, ensemble.labels)
-    scorable = np.flatnonzero(ensemble.statistics.counts[targets] > 1)
+    scorable = np.flatnonzero(ensemble.counts[targets] > 1)
     for start in range(0, len(scorable), _BLOCK):
         rows = scorable[start : start + _BLOCK]
         confidences = ensemble.trust.confidences(
@@ -100,16 +103,20 @@ def _deep_features(expert: Expert, images: Images, rows: list[int], *, unseen: b
     return images.features[rows, WHOLE]
 
 
-def _nearest_old_classes(ensemble: Ensemble, before: Ensemble | None) -> list[Pair]:
+def _nearest_old_classes(ensemble: Ensemble, before: Pooled | None) -> list[Pair]:
     if not (before and ensemble.gate):
         return []
-    old = positions(before.labels, ensemble.labels)
+    old = positions(before.statistics.labels, ensemble.labels)
     new = np.setdiff1d(np.arange(len(ensemble.labels)), old)
     pairs = []
     for start in range(0, len(new), _BLOCK):
         block = new[start : start + _BLOCK]
         for k, distances in zip(block, ensemble.gate.separations(block)[:, old], strict=True):
             pairs.append(
-                Pair(first=ensemble.labels[k], second=before.labels[distances.argmin()], distance=distances.min())
+                Pair(
+                    first=ensemble.labels[k],
+                    second=before.statistics.labels[distances.argmin()],
+                    distance=distances.min(),
+                )
             )
     return sorted(pairs, key=lambda pair: pair.distance)[:LISTED]

@@ -25,6 +25,7 @@ class Outcome:
     expert: NewExpert | None = None
     error: str | None = None
     passing: bool = False  # another attempt may not meet this error
+    outdated: bool = False  # the collection changed under this attempt, so another is due at once
     spoilt: bool = False  # the process must be replaced: a GPU error outlives the call that raised it
     kind: Literal["outcome"] = "outcome"
 

@@ -1,6 +1,6 @@
 """What a trainer process works with: the stored upload, the encoder and the collection so far."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from typing import IO, TypeVar
 
 import numpy as np
 
-from pedcc.errors import Invalid, PedccError, TooLarge, Unsupported
+from pedcc.errors import FILE_FAULTS, PedccError
 from pedcc.ml.arrays import Floats, Pixels
 from pedcc.ml.batches.pack import Manifest, Sample, Skip, read_manifest
 from pedcc.ml.batches.spans import open_span
@@ -18,19 +18,23 @@ from pedcc.ml.encoders.spec import spec_from_json, tolerance_of
 from pedcc.ml.fan_out import PixelSource
 from pedcc.ml.images import Decoder
 from pedcc.ml.parallel import each_file
+from pedcc.ml.pixel_range import Extent, PixelRange
+from pedcc.ml.pooled import Pooled
 from pedcc.ml.training.experts import Images
 from pedcc.ml.views import VIEWS, WHOLE
-from pedcc.registry.catalogue import Version
+from pedcc.registry.catalogue import Description, Version
 from pedcc.registry.leases import Lease
 from pedcc.schemas.tasks import Progress
 from pedcc.services.answering import pixel_source
 from pedcc.services.backend import Backend, encoders_for
-from pedcc.services.pool_cache import load_snapshot
-from pedcc.services.snapshots import Snapshot
+from pedcc.services.pool_cache import cached, load_snapshot
+from pedcc.services.snapshots import Base, Snapshot, pool_experts
 from pedcc.storage.files import upload_key
 
 Tell = Callable[[Progress], None]
 Result = TypeVar("Result")
+
+_MOST_MEASURED = 200  # deep images, for their range
 
 
 @dataclass(frozen=True)
@@ -43,9 +47,21 @@ class Batch:
     engine: Engine
     tolerance: float  # the encoder's, for glances
     tell: Tell
+    pixel_range: PixelRange | None = None
+
+    def open(self, sample: Sample) -> IO[bytes]:
+        return open_span(self.pack.fileno(), sample.offset, sample.size)
 
     def pixels(self, sample: Sample) -> PixelSource:
-        return pixel_source(self.decoder, partial(open_span, self.pack.fileno(), sample.offset, sample.size))
+        return pixel_source(self.decoder, partial(self.open, sample), self.pixel_range)
+
+    def extents(self, samples: Sequence[Sample]) -> list[Extent]:
+        """Of the deep images among these, or of an even sample of them."""
+        checks = each_file(lambda sample: self.decoder.check(self.open(sample)), samples, 1)
+        deep = [sample for sample, check in zip(samples, checks, strict=True) if check is True]
+        measured = deep[:: 1 + len(deep) // _MOST_MEASURED]
+        found = each_file(lambda sample: self.decoder.extent(self.open(sample)), measured, self.engine.concurrency)
+        return [extent for extent in found if isinstance(extent, Extent)]
 
     def each(
         self, job: Callable[[Sample], Result], samples: Sequence[Sample], stage: str
@@ -53,7 +69,7 @@ class Batch:
         """Run `job` on threads. The samples that it cannot read join the manifest's skipped."""
         results = each_file(job, samples, self.engine.concurrency)
         for done, (sample, result) in enumerate(zip(samples, results, strict=True), start=1):
-            if isinstance(result, Invalid | TooLarge | Unsupported):
+            if isinstance(result, FILE_FAULTS):
                 self.manifest.skipped.append(Skip(sample.name, str(result)))
             elif isinstance(result, PedccError):
                 raise result
@@ -96,7 +112,7 @@ class Workbench:
         self.backend = backend
         self.encoders = encoders_for(backend.settings, bulk=True)
         self._decoder = Decoder(backend.settings.max_image_pixels)
-        self._last: Snapshot | None = None
+        self._last: Base | None = None
 
     @contextmanager
     def batch(self, lease: Lease, tell: Tell) -> Iterator[Batch]:
@@ -111,7 +127,12 @@ class Workbench:
         with self.backend.store.reading(upload_key(lease.task_id), on_bytes) as pack:
             yield Batch(read_manifest(pack), pack, self._decoder, loading.result(), tolerance_of(lease.encoder), tell)
 
-    def snapshot(self, version: Version, without: Collection[str] = ()) -> Snapshot:
-        description = self.backend.catalogue.describe(version).without(without)
-        self._last = load_snapshot(self.backend, version, description, self._last)
-        return self._last
+    def snapshot(self, version: Version) -> Snapshot:
+        return load_snapshot(self.backend, version, self.backend.catalogue.describe(version), None)
+
+    def pooled(self, version: Version, description: Description) -> Pooled | None:
+        backend = self.backend
+        self._last = pool_experts(
+            description.experts, backend.artifact, self._last, partial(cached, backend, version, description)
+        )
+        return self._last.pooled if self._last else None

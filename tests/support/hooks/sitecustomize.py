@@ -13,6 +13,7 @@ STEPS = {  # just before this function runs
     "pedcc.services.runner": {"claimed": "Runner._attempt", "stored": "publish", "committed": "erase_working_files"},
     "pedcc.services.workbench": {"embedding": "Batch.embed"},
     "pedcc.ml.training.classifiers": {"training": "pedcc_loss"},
+    "pedcc.services.prediction": {"answering": "check_file_size"},
     "pedcc.registry.editing": {"committing": "Edit.record"},
 }
 
@@ -28,6 +29,13 @@ def reach(step):
         order.rename(reached)
         while reached.exists():
             time.sleep(0.02)
+    elif action == "hold":
+        while order.exists():
+            time.sleep(0.02)
+    elif action == "Unavailable":
+        from pedcc.errors import Unavailable
+
+        raise Unavailable("A part is down.")
     elif action == "hang":
         time.sleep(3600)
     elif action == "MemoryError":
@@ -43,7 +51,7 @@ def hooked(step, function):
     def call(*arguments, **options):
         from pedcc import logs
 
-        factor = logs.task_id.get() and reach(step)  # a trainer's warm-up belongs to no task
+        factor = (logs.task_id.get() or step == "answering") and reach(step)  # a warm-up belongs to no task
         return function(*arguments, **options) * factor if factor else function(*arguments, **options)
 
     return call

@@ -1,10 +1,13 @@
 """Probes and metrics."""
 
+from typing import Annotated
+
 from fastapi import APIRouter, Depends
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from pedcc.api.dependencies import Needs, Services
+from pedcc.services.access import Caller
 
 router = APIRouter(tags=["Operate"])
 
@@ -22,6 +25,9 @@ async def readiness(gateway: Services) -> dict[str, str]:
     return {"status": "ready"}
 
 
-@router.get("/metrics", dependencies=[Depends(Needs("monitor"))], response_class=PlainTextResponse)
-def metrics(gateway: Services) -> PlainTextResponse:
-    return PlainTextResponse(gateway.metrics.render(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+@router.get("/metrics", response_class=PlainTextResponse)
+def metrics(
+    gateway: Services, caller: Annotated[Caller, Depends(Needs("monitor", in_queried_collection=False))]
+) -> PlainTextResponse:
+    """A key that is limited to one collection gets that collection's figures alone."""
+    return PlainTextResponse(gateway.metrics.render(caller.collection), media_type=CONTENT_TYPE_PLAIN_0_0_4)

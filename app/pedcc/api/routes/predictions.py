@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query, Request
 
 from pedcc.api.dependencies import Needs, Services
+from pedcc.api.hangups import while_connected
 from pedcc.api.uploads import IMAGE_BODY, IMAGES_BODY, many_images, one_image
 from pedcc.schemas.predictions import BatchResult, Prediction, PredictQuery
 
@@ -14,14 +15,14 @@ router = APIRouter(prefix="/predict", tags=["Predict"], dependencies=[Depends(Ne
 @router.post("", openapi_extra=IMAGE_BODY)
 async def predict(request: Request, gateway: Services, query: Annotated[PredictQuery, Query()]) -> Prediction:
     """Label one image, sent as the part `file` or as the raw body."""
-    with gateway.predictor.place_in_queue():
-        async with one_image(request, gateway) as file:
-            return await gateway.predictor.predict(query, file)
+    gateway.predictor.check_room()
+    async with one_image(request, gateway) as file:
+        return await while_connected(request, gateway.predictor.predict(query, file))
 
 
 @router.post("/batch", openapi_extra=IMAGES_BODY)
 async def predict_batch(request: Request, gateway: Services, query: Annotated[PredictQuery, Query()]) -> BatchResult:
     """Label many images with one version. An unreadable one gets an `error` and affects no other."""
-    with gateway.predictor.place_in_queue():
-        async with many_images(request, gateway) as files:
-            return BatchResult(results=await gateway.predictor.predict_batch(query, files))
+    gateway.predictor.check_room()
+    async with many_images(request, gateway) as files:
+        return BatchResult(results=await while_connected(request, gateway.predictor.predict_batch(query, files)))

@@ -2,13 +2,13 @@
 
 import asyncio
 import logging
-import time
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, Query, Request, Response
 
 from pedcc import logs
 from pedcc.api.dependencies import InCollection, Needs, Services
+from pedcc.api.hangups import while_connected
 from pedcc.api.uploads import LABELLED_BODY, labelled_images
 from pedcc.registry.tasks import no_such_task
 from pedcc.schemas.common import CollectionQuery, Identifier, ListQuery, Page
@@ -94,12 +94,8 @@ def list_tasks(gateway: Services, query: Annotated[ListQuery, Query()]) -> Page[
 async def get_task(request: Request, gateway: Services, task: OwnTask, query: Annotated[TaskQuery, Query()]) -> Task:
     if task.status in ENDED or not query.wait:
         return task
-    tasks, started = gateway.backend.tasks, time.monotonic()
-    while (waited := time.monotonic() - started) < query.wait and not request.app.state.stopping:
-        await asyncio.sleep(min(0.02 + waited / 200, 0.25, query.wait - waited))
-        if await asyncio.to_thread(tasks.has_ended, task.id) or await request.is_disconnected():
-            break
-    return await asyncio.to_thread(tasks.get, task.id)
+    await while_connected(request, gateway.watcher.until_ended(task.id, query.wait))
+    return await asyncio.to_thread(gateway.backend.tasks.get, task.id)
 
 
 @router.get("/tasks/{task_id}/report")
