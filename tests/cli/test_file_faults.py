@@ -44,6 +44,7 @@ FAULTS = {
     "a closed registry": lambda data: (data / "registry.sqlite").chmod(0),
     "a damaged registry": lambda data: (data / "registry.sqlite").write_text("some text" * 99),
     "a closed key": lambda data: (data / "admin.key").touch(0),
+    "a key in UTF-16": lambda data: (data / "admin.key").write_text("key", encoding="utf-16"),
 }
 
 

@@ -73,7 +73,8 @@ def test_an_image_gets_the_same_features_alone_and_in_a_crowd():
     time.sleep(0.2)
     alone = [every_view(engine, picture) for picture in pictures(engine.size)]
     with ThreadPoolExecutor(6) as threads:
-        assert np.array_equal(alone, list(threads.map(partial(every_view, engine), pictures(engine.size))))
+        crowded = list(threads.map(partial(every_view, engine), pictures(engine.size)))
+    assert np.allclose(alone, crowded, atol=1e-4)  # float kernels sum in another order on more threads
 
 
 def test_rotation_changes_the_weights_and_not_the_features():

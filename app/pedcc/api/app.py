@@ -48,7 +48,6 @@ def create_app(settings: Settings) -> FastAPI:
         },
     )
     app.state.gateway = gateway
-    app.state.stopping = False
     for routes in (predictions, tasks, classes, experts, versions, collections, keys, operations):
         app.include_router(routes.router)
     app.include_router(keys.own_key)

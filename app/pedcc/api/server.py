@@ -51,7 +51,7 @@ class _Server(uvicorn.Server):
         await super().shutdown([self._listener])
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        self._app.state.stopping = True  # long polls answer now, and do not hold up the exit
+        self._app.state.gateway.watcher.stop()
         super().handle_exit(sig, frame)
 
 

@@ -1,6 +1,6 @@
 """`pedcc collections`."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -10,6 +10,9 @@ from pedcc.cli.output import print_list, print_result, tell
 Encoder = Annotated[Literal["fast", "balanced", "accurate", "none"] | None, typer.Option()]
 UnknownRate = Annotated[
     str | None, typer.Option(metavar="SHARE|auto", help="The share of taught classes' images to flag as unknown.")
+]
+PixelRange = Annotated[
+    str | None, typer.Option(metavar="LOW,HIGH|auto", help="Black and white in 16-bit and float images.")
 ]
 
 app = group("List, create, configure and delete collections.")
@@ -24,31 +27,53 @@ def list_collections(context: typer.Context, as_json: Json = False) -> None:
 
 @app.command()
 def create(
-    name: str, encoder: Encoder = None, scoring: Scoring = None, unknown_rate: UnknownRate = None, as_json: Json = False
+    name: str,
+    encoder: Encoder = None,
+    scoring: Scoring = None,
+    unknown_rate: UnknownRate = None,
+    pixel_range: PixelRange = None,
+    as_json: Json = False,
 ) -> None:
     """Start an independent recogniser."""
-    made = connect().create_collection(name, **given(encoder=encoder, scoring=scoring), **_rate(unknown_rate))
+    settings = given(encoder=encoder, scoring=scoring) | _rate(unknown_rate) | range_setting(pixel_range)
+    made = connect().create_collection(name, **settings)
     print_result(made, f"Created {made.name!r}. Teach it with: pedcc learn -c {made.name} FOLDER", as_json)
 
 
 @app.command("set")
 def configure(
-    name: str, encoder: Encoder = None, scoring: Scoring = None, unknown_rate: UnknownRate = None, as_json: Json = False
+    name: str,
+    encoder: Encoder = None,
+    scoring: Scoring = None,
+    unknown_rate: UnknownRate = None,
+    pixel_range: PixelRange = None,
+    as_json: Json = False,
 ) -> None:
     """Change a collection's settings."""
-    changed = connect().configure_collection(name, **given(encoder=encoder, scoring=scoring), **_rate(unknown_rate))
+    settings = given(encoder=encoder, scoring=scoring) | _rate(unknown_rate) | range_setting(pixel_range)
+    changed = connect().configure_collection(name, **settings)
     print_result(changed, f"The collection {changed.name!r} is now at version {changed.version}.", as_json)
 
 
 @app.command()
 def delete(name: str, yes: Yes = False) -> None:
-    """Erase a collection, its history and its files."""
+    """Erase a collection, its history, its files and its keys."""
     confirm_loss(f"Erase the collection {name!r} for good?", yes)
     connect().delete_collection(name)
     tell("Erased.")
 
 
-def _rate(text: str | None) -> dict[str, float | None]:
+def range_setting(text: str | None) -> dict[str, Any]:
+    if text is None or text == "auto":
+        return {"pixel_range": None} if text else {}
+    try:
+        low, high = map(float, text.split(","))
+    except ValueError:
+        raise typer.BadParameter(f"--pixel-range takes two numbers such as 0,4095, or auto, not {text!r}.") from None
+    return {"pixel_range": [low, high]}
+
+
+def _rate(text: str | None) -> dict[str, Any]:
     try:
         return {} if text is None else {"unknown_rate": None if text == "auto" else float(text)}
     except ValueError:

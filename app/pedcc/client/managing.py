@@ -50,7 +50,7 @@ class Managing(Base):
         return self._list(Page[CollectionInfo], "/admin/collections", collection=None)
 
     def create_collection(self, name: str, **settings: object) -> CollectionInfo:
-        """`settings` are `encoder`, `scoring` and `unknown_rate`."""
+        """`settings` are those of `POST /admin/collections`, such as `encoder`."""
         return self._call(CollectionInfo, "POST", "/admin/collections", {"name": name, **settings}, collection=None)
 
     def configure_collection(self, name: str, **settings: object) -> CollectionInfo:

@@ -1,5 +1,6 @@
 """The one decode path, for training and prediction: an image file to a square of sRGB pixels."""
 
+import errno
 import io
 import threading
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ import pillow_heif
 from PIL import Image
 from PIL.JpegImagePlugin import JpegImageFile
 
-from pedcc.errors import Invalid, PedccError, TooLarge
+from pedcc.errors import Invalid, PedccError, TooLarge, Unavailable
 from pedcc.ml.arrays import Pixels
 from pedcc.ml.colour import to_srgb
 from pedcc.ml.jpeg_end import with_end_marker
@@ -31,6 +32,7 @@ _UPRIGHT: dict[object, Image.Transpose] = {
 _PIXEL_BYTES = 4  # of an 8-bit image in Pillow
 _DEEP_PIXEL_BYTES = 8  # 16-bit RGBA; images with more must have fewer pixels
 _THUMBNAIL_SIDE = 192
+_MACHINE_FAULTS = (errno.EIO, errno.EMFILE, errno.ENFILE, errno.ENOSPC, errno.ESTALE)
 
 
 class Decoder:
@@ -133,6 +135,8 @@ class Decoder:
         except (Image.DecompressionBombError, Image.DecompressionBombWarning):
             raise TooLarge(f"The image has too many pixels; {limit}.") from None
         except Exception as error:  # each codec has its own ways to fail
+            if isinstance(error, OSError) and error.errno in _MACHINE_FAULTS:
+                raise Unavailable(f"The service cannot read the upload from its disk: {error.strerror}.") from error
             raise Invalid(f"The image is cut short or damaged: {str(error).strip()}.") from error
 
     @contextmanager

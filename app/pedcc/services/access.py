@@ -85,7 +85,7 @@ def admin_key(settings: Settings) -> str:
                 print(_new_key(), file=file, flush=True)  # in a file that only its owner can read
                 os.fsync(file.fileno())
                 path.hardlink_to(file.name)  # of several processes that start together, the first wins
-        source, key = str(path), path.read_text().strip()
+        source, key = str(path), path.read_text(errors="replace").strip()
     if not (key and key.isascii() and key.isprintable()):
         raise Misconfigured(f"{source} must hold one key of ASCII characters.")
     return key

@@ -53,7 +53,7 @@ def evaluate(bench: Workbench, lease: Lease, asked: EvaluationQuery, tell: Tell)
     def judge(number: int) -> _Judge:
         return _Judge(bench.snapshot(Version(latest.collection_id, number)), names_now, asked)
 
-    judges, warnings = [judge(asked.version)], []
+    judges, warnings = [judge(asked.version)], bench.backend.tasks.get(lease.task_id).warnings
     if asked.against is not None:
         try:
             judges.append(judge(asked.against))

@@ -55,12 +55,12 @@ class Intake:
         if self._backend.tasks.counts().get("queued", 0) >= limit:
             raise Unavailable(f"{limit:,} tasks are already waiting (PEDCC_MAX_QUEUED_TASKS).")
 
-    async def submit(self, query: CollectionQuery, upload: Upload, idempotency_key: str | None) -> Task:
+    async def submit(self, query: CollectionQuery, upload: Upload, idempotency_key: str | None, key_id: str) -> Task:
         """An EvaluationQuery asks for the upload to be scored, not learned."""
         async with self._readers:
-            return await asyncio.to_thread(self._submit, query, upload, idempotency_key)
+            return await asyncio.to_thread(self._submit, query, upload, idempotency_key, key_id)
 
-    def _submit(self, query: CollectionQuery, upload: Upload, idempotency_key: str | None) -> Task:
+    def _submit(self, query: CollectionQuery, upload: Upload, idempotency_key: str | None, key_id: str) -> Task:
         if not upload.archives and not upload.files:
             raise Invalid("The request has no files. Send `archive` parts, or `files` parts named LABEL/NAME.")
         backend, task_id = self._backend, uuid.uuid4().hex
@@ -74,7 +74,9 @@ class Intake:
                 labels = self._admitted(manifest, query.collection, upload.options, encoder is not None)
         # If this fails the row may yet have been committed, so the upload is left to the clean-up.
         task = backend.tasks.add(
-            NewTask(task_id, query.collection, upload.options, evaluation, encoder, fingerprint, idempotency_key),
+            NewTask(
+                task_id, query.collection, upload.options, evaluation, encoder, fingerprint, idempotency_key, key_id
+            ),
             Account(len(labels), sorted(set(labels)), list(manifest.skipped), warnings),
         )
         if task.id != task_id:

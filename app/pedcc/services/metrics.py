@@ -51,7 +51,7 @@ class Metrics:
 
     def render(self, collection: str | None = None) -> bytes:
         """For one `collection`, only its own figures: those of the process tell of the others' traffic."""
-        own = generate_latest(_Collector(lambda: self._by_collection(collection)))  # type: ignore[arg-type]
+        own = generate_latest(_Collector(lambda: self._by_collection(collection)))
         return own if collection else generate_latest(self._process) + own
 
     def _by_collection(self, only: str | None) -> Iterator[Metric]:

@@ -14,8 +14,10 @@ from typing import IO
 from pedcc import logs
 from pedcc.errors import PedccError, Unavailable
 from pedcc.ml.encoders.gpus import GpuFailed
+from pedcc.registry.leases import Outdated
 from pedcc.schemas.tasks import Progress
 from pedcc.services.backend import Backend
+from pedcc.services.snapshots import moving_on
 from pedcc.services.trainer_protocol import JOB, REPLY, SETTINGS, Outcome, Working
 from pedcc.settings import Settings
 
@@ -69,7 +71,10 @@ def main() -> None:
         logs.task_id.set(lease.task_id)
         try:
             bench, asked = workbench(), lease.evaluation
-            outcome = evaluate(bench, lease, asked, replies.tell) if asked else learn(bench, lease, replies.tell)
+            with moving_on(bench.backend.catalogue, lease.collection):
+                outcome = evaluate(bench, lease, asked, replies.tell) if asked else learn(bench, lease, replies.tell)
+        except Outdated:
+            outcome = Outcome(outdated=True)
         except PedccError as error:
             outcome = Outcome(
                 error=str(error), passing=isinstance(error, Unavailable), spoilt=isinstance(error, GpuFailed)

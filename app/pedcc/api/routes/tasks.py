@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 router = APIRouter(tags=["Teach"])
 
 _TEACHER = Depends(Needs("teach"))
+Teacher = Annotated[Caller, _TEACHER]
 IdempotencyKey = Annotated[
     str | None, Header(pattern=r"^[ -~]{1,255}$", description="Sending the same key again returns the same task.")
 ]
@@ -41,28 +42,30 @@ def _own_task(
 OwnTask = Annotated[Task, Depends(_own_task)]
 
 
-@router.post("/tasks", status_code=202, dependencies=[_TEACHER], openapi_extra=LABELLED_BODY)
+@router.post("/tasks", status_code=202, openapi_extra=LABELLED_BODY)
 async def create_task(
     request: Request,
     response: Response,
     gateway: Services,
+    caller: Teacher,
     query: InCollection,
     idempotency_key: IdempotencyKey = None,
 ) -> Task:
     """Learn a labelled batch as one new expert."""
-    return await _submit(request, response, gateway, query, idempotency_key)
+    return await _submit(request, response, gateway, caller, query, idempotency_key)
 
 
-@router.post("/evaluations", status_code=202, dependencies=[_TEACHER], openapi_extra=LABELLED_BODY)
+@router.post("/evaluations", status_code=202, openapi_extra=LABELLED_BODY)
 async def create_evaluation(
     request: Request,
     response: Response,
     gateway: Services,
+    caller: Teacher,
     query: Annotated[EvaluationQuery, Query()],
     idempotency_key: IdempotencyKey = None,
 ) -> Task:
     """Score a labelled batch, and change nothing. The scores are in the task's report."""
-    return await _submit(request, response, gateway, query, idempotency_key)
+    return await _submit(request, response, gateway, caller, query, idempotency_key)
 
 
 @router.post("/previews", dependencies=[_TEACHER], openapi_extra=LABELLED_BODY)
@@ -73,11 +76,16 @@ async def preview(request: Request, gateway: Services, query: InCollection) -> P
 
 
 async def _submit(
-    request: Request, response: Response, gateway: Services, query: CollectionQuery, idempotency_key: str | None
+    request: Request,
+    response: Response,
+    gateway: Services,
+    caller: Caller,
+    query: CollectionQuery,
+    idempotency_key: str | None,
 ) -> Task:
     await asyncio.to_thread(gateway.intake.check_room)
     async with labelled_images(request, gateway) as upload:
-        task = await gateway.intake.submit(query, upload, idempotency_key)
+        task = await gateway.intake.submit(query, upload, idempotency_key, caller.key_id)
     logs.task_id.set(task.id)
     log.info("Accepted a task of %d images.", task.accepted)
     response.headers["Location"] = f"/tasks/{task.id}"

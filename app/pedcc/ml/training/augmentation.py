@@ -15,7 +15,7 @@ def augmented(pixels: Tensor, *, jitter: bool, mirror: bool) -> Tensor:
     count, device = len(pixels), pixels.device
     maps = torch.eye(2, 3, device=device).repeat(count, 1, 1)
     if jitter:
-        maps += (2 * torch.rand(count, 2, 3, device=device) - 1) * torch.tensor(_REACH, device=device)
+        maps += (2 * torch.rand(count, 2, 3, device=device) - 1) * torch.tensor(_REACH).to(device, non_blocking=True)
     if mirror:
         maps[:, 0] *= 2 * torch.randint(2, (count, 1), device=device) - 1
     grid = functional.affine_grid(maps, list(pixels.shape), align_corners=False)
