@@ -6,7 +6,7 @@ from benchmarks import baselines, datasets, offline, serving
 from benchmarks.datasets import Item
 from benchmarks.reporting import describe_machine, heading, row
 from pedcc import Client
-from pedcc.ml.views import WHOLE
+from pedcc.ml.encoders.views import WHOLE
 
 
 def few_of_every_other(train: list[Item]) -> list[Item]:

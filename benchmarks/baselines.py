@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from benchmarks.datasets import Item
-from pedcc.ml.arrays import Floats, unit
-from pedcc.ml.statistics import measure
+from pedcc.arrays import Floats, unit
+from pedcc.ml.gate.statistics import measure
 
 
 def nearest_mean(train: Sequence[Item], features: Floats, questions: Floats) -> list[str]:

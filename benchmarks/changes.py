@@ -10,13 +10,13 @@ from benchmarks import datasets, offline, serving
 from benchmarks.datasets import Item
 from benchmarks.reporting import describe_machine, heading, row
 from pedcc.ml.ensemble import Ensemble
-from pedcc.ml.expert import Expert
-from pedcc.ml.pooled import Pooled
+from pedcc.ml.experts.expert import Expert
+from pedcc.ml.experts.pooled import Pooled
 from pedcc.ml.training.experts import train_expert
-from pedcc.registry.changes import Changes
-from pedcc.services import backups
+from pedcc.registry.editor import Editor
+from pedcc.services.admin import backups
 from pedcc.services.backend import Backend
-from pedcc.services.snapshots import build_snapshot
+from pedcc.services.versions.snapshots import build_snapshot
 from pedcc.settings import Settings
 from tests.support.stock import stock
 
@@ -86,9 +86,9 @@ def undoing(train: list[Item], test: list[Item], folder: Path) -> Iterator[tuple
     stock(folder, "default", (train_expert(offline.images_of(items))[0] for items in datasets.split_by_class(train, 5)))
     four, five, backend = answers("data", 4), answers("data"), Backend(Settings(data_dir=folder / "data"))
     last = list(backend.catalogue.describe(backend.catalogue.latest("default")).experts)[-1]
-    Changes(backend.database).remove_expert("default", last, purge=False)
+    Editor(backend.database).remove_expert("default", last, purge=False)
     yield "remove an expert", same(answers("data"), four)
-    Changes(backend.database).restore("default", 5)
+    Editor(backend.database).restore("default", 5)
     yield "restore a version", same(answers("data"), five)
     backups.back_up(backend.settings, folder / "backup.zip")
     backups.restore(Settings(data_dir=folder / "restored"), folder / "backup.zip")

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from benchmarks import baselines, datasets, offline
 from benchmarks.reporting import heading, row
-from pedcc.ml.views import WHOLE
+from pedcc.ml.encoders.views import WHOLE
 
 RIVALS = {"nearest class mean": baselines.nearest_mean, "10-NN": baselines.nearest_neighbours}
 

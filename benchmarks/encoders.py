@@ -8,8 +8,8 @@ from benchmarks import baselines, datasets, offline, rival
 from benchmarks.datasets import Item
 from benchmarks.reporting import describe_machine, heading, row
 from pedcc.ml.encoders.spec import ENCODERS, EncoderSpec
-from pedcc.ml.parallel import each_file
-from pedcc.ml.views import GLANCE
+from pedcc.ml.encoders.views import GLANCE
+from pedcc.parallel import each_file
 
 SPECS = {name: spec for name, spec in ENCODERS.items() if spec}
 

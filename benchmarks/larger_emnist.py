@@ -11,7 +11,7 @@ from PIL import Image
 
 from benchmarks import datasets
 from benchmarks.datasets import Item
-from pedcc.ml.arrays import Pixels
+from pedcc.arrays import Pixels
 
 
 def tiles(folder: Path) -> Iterator[tuple[str, Pixels]]:

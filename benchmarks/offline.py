@@ -1,30 +1,30 @@
-"""Use `pedcc.ml` directly, with no service: the same decoder, encoder and fan-out."""
+"""Use `pedcc.ml` directly, with no service: the same decoder, encoder and scorer."""
 
 import hashlib
 import io
 import uuid
 from collections.abc import Iterable, Sequence
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.datasets import Item
+from pedcc.arrays import Floats, Pixels
+from pedcc.imaging.decoder import Decoder
 from pedcc.locations import default_cache_dir
-from pedcc.ml.architectures import ARCHITECTURES
-from pedcc.ml.arrays import Floats, Pixels
-from pedcc.ml.encoders.engine import every_view
+from pedcc.ml.encoders.encoder import every_view
 from pedcc.ml.encoders.loading import RECIPE, Encoders
 from pedcc.ml.encoders.spec import BALANCED, EncoderSpec
+from pedcc.ml.encoders.views import VIEWS
 from pedcc.ml.ensemble import Ensemble
-from pedcc.ml.fan_out import Answer, FanOut
-from pedcc.ml.images import Decoder
-from pedcc.ml.parallel import each_file
-from pedcc.ml.pooled import Pooled
+from pedcc.ml.experts.architectures import ARCHITECTURES
+from pedcc.ml.experts.pooled import Pooled
+from pedcc.ml.scorer import Answer, Scorer
 from pedcc.ml.training.experts import Images, train_expert
 from pedcc.ml.training.recipes import Recipe
-from pedcc.ml.views import VIEWS
+from pedcc.parallel import each_file
 
 
 @cache
@@ -46,16 +46,16 @@ def features_of(items: Sequence[Item], spec: EncoderSpec = BALANCED) -> Floats:
     """[N, views, D]. Kept on disk by content, since the encoder is most of every run."""
     folder = default_cache_dir() / "benchmark-features" / f"{spec.fingerprint}-{RECIPE}-{encoders().device}"
     folder.mkdir(parents=True, exist_ok=True)
-    engine = encoders().engine(spec)
+    encoder = encoders().get(spec)
 
     def features(item: Item) -> Floats:
         path = folder / hashlib.sha256(item.data).hexdigest()
         if not path.exists():
-            every_view(engine, pixels_of(item, engine.size)).tofile(fresh := folder / uuid.uuid4().hex)
+            every_view(encoder, pixels_of(item, encoder.size)).tofile(fresh := folder / uuid.uuid4().hex)
             fresh.rename(path)
         return np.fromfile(path, dtype=np.float32).reshape(len(VIEWS), -1)
 
-    return np.array(list(each_file(features, items, engine.concurrency)), dtype=np.float32)
+    return np.array(list(each_file(features, items, encoder.concurrency)), dtype=np.float32)
 
 
 def images_of(items: Sequence[Item], architecture: str = "head", *, spec: EncoderSpec | None = BALANCED) -> Images:
@@ -66,9 +66,12 @@ def images_of(items: Sequence[Item], architecture: str = "head", *, spec: Encode
 
 
 def answers(ensemble: Ensemble, items: Sequence[Item], spec: EncoderSpec = BALANCED, **asking: Any) -> list[Answer]:
-    fan_out = FanOut(ensemble, **asking)
+    scorer = Scorer(ensemble, **asking)
     features = images_of(items, spec=spec if ensemble.gate else None).features
-    return [fan_out.answer(row, partial(pixels_of, item)) for item, row in zip(items, features, strict=True)]
+    return [
+        scorer.answer(row, {size: pixels_of(item, size) for size in ensemble.pixel_sizes})
+        for item, row in zip(items, features, strict=True)
+    ]
 
 
 def accuracy(ensemble: Ensemble, items: Sequence[Item], **asking: Any) -> float:

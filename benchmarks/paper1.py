@@ -11,11 +11,11 @@ from benchmarks import datasets, offline
 from benchmarks.datasets import Item, among
 from benchmarks.reporting import describe_machine, heading, row
 from benchmarks.softmax import examples_of, train_softmax
-from pedcc.ml import refinement
 from pedcc.ml.encoders.spec import BALANCED, EncoderSpec
 from pedcc.ml.ensemble import Ensemble
-from pedcc.ml.expert import Expert
-from pedcc.ml.pooled import Pooled
+from pedcc.ml.experts.expert import Expert
+from pedcc.ml.experts.pooled import Pooled
+from pedcc.ml.training import refinement
 from pedcc.ml.training.experts import train_expert
 from pedcc.ml.training.recipes import Recipe, recipe_for
 

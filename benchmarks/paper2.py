@@ -10,11 +10,11 @@ from matplotlib.figure import Figure
 from benchmarks import datasets, offline
 from benchmarks.reporting import describe_machine, heading, row
 from benchmarks.softmax import examples_of, train_softmax
-from pedcc.ml.distances import distance_matrix
-from pedcc.ml.refinement import accuracy, phase_schedules, refine
 from pedcc.ml.training.classifiers import Classifier
+from pedcc.ml.training.distances import distance_matrix
 from pedcc.ml.training.fitting import Examples, Fitter
 from pedcc.ml.training.recipes import Recipe, recipe_for
+from pedcc.ml.training.refinement import accuracy, phase_schedules, refine
 
 EPOCHS = {"mnist": (100, 200), "letters": (500, 500)}  # special, global
 

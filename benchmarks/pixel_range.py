@@ -10,7 +10,7 @@ from benchmarks import datasets, serving
 from benchmarks.accuracy import over_http
 from benchmarks.datasets import Item
 from benchmarks.reporting import describe_machine, heading, row
-from pedcc.ml.arrays import Floats
+from pedcc.arrays import Floats
 from tests.support.deep_files import netpbm, png, tiff
 
 CLASSES, TASKS = 10, 2

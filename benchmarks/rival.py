@@ -11,11 +11,11 @@ import numpy as np
 from fastapi import Request
 from PIL import Image
 
+from pedcc.arrays import Floats, Pixels
+from pedcc.imaging.decoder import squeezed
 from pedcc.locations import default_cache_dir
-from pedcc.ml.arrays import Floats, Pixels
 from pedcc.ml.encoders.spec import BALANCED
 from pedcc.ml.encoders.weights import locate_weights
-from pedcc.ml.images import squeezed
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
@@ -26,9 +26,9 @@ def decode(file: IO[bytes]) -> Pixels:
     return np.asarray(squeezed(image.convert("RGB"), BALANCED.size))
 
 
-def encoder(engine: str, threads: int) -> Callable[[Pixels], Floats]:
+def encoder(encoder: str, threads: int) -> Callable[[Pixels], Floats]:
     """Maps a batch of pixels to features."""
-    if engine == "onnx":
+    if encoder == "onnx":
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
@@ -79,7 +79,7 @@ class NearestMean(litserve.LitAPI):
         self._options = options
 
     def setup(self, device: str) -> None:
-        self._encode = encoder(self._options.engine, max((os.cpu_count() or 1) // self._options.workers, 1))
+        self._encode = encoder(self._options.encoder, max((os.cpu_count() or 1) // self._options.workers, 1))
         self._means = np.random.default_rng(0).standard_normal((81, 384), dtype=np.float32)  # only its time counts
 
     def decode_request(self, request: Request) -> Pixels:

@@ -10,11 +10,11 @@ import numpy as np
 from benchmarks import changes, datasets, load, offline, serving
 from benchmarks.datasets import Item
 from benchmarks.reporting import describe_machine, heading, row
-from pedcc.ml.arrays import Floats
-from pedcc.ml.centres import evenly_distributed_centres
-from pedcc.ml.expert import Expert
-from pedcc.ml.photos import Photos
-from pedcc.ml.statistics import measure
+from pedcc.arrays import Floats
+from pedcc.ml.experts.centres import evenly_distributed_centres
+from pedcc.ml.experts.expert import Expert
+from pedcc.ml.gate.embeddings import Embeddings
+from pedcc.ml.gate.statistics import measure
 from pedcc.ml.training.experts import train_expert
 from tests.support.processes import Service
 from tests.support.stock import stock
@@ -27,7 +27,7 @@ def made_up(real: Floats, template: Expert, classes: int, experts: int) -> Itera
     for part in np.array_split(np.arange(classes), experts):
         noises = (np.random.default_rng(k).normal(0, 0.012, (EACH + 1, *real.shape[1:])) for k in part)
         features = np.concatenate([real[k % len(real)] + n[0] + n[1:] for k, n in zip(part, noises, strict=True)])
-        photos = Photos(tuple(f"class {k:05}" for k in part for _ in range(EACH)), features.astype(np.float32))
+        photos = Embeddings(tuple(f"class {k:05}" for k in part for _ in range(EACH)), features.astype(np.float32))
         sums, dimension = measure(photos.features, photos.labels), min(max(64, len(part)), 512)
         widened = {
             name: np.resize(getattr(template.network, name).T, (dimension, *rest)).T

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from benchmarks.offline import encoders
-from pedcc.ml.architectures import ARCHITECTURES, PixelBody
-from pedcc.ml.statistics import positions
+from pedcc.ml.experts.architectures import ARCHITECTURES, PixelBody
+from pedcc.ml.gate.statistics import positions
 from pedcc.ml.training.classifiers import Classifier, start_small
 from pedcc.ml.training.experts import Images
 from pedcc.ml.training.fitting import Examples, Fitter

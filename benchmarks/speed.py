@@ -78,7 +78,7 @@ def main() -> None:
             contenders[-1].turn(4)  # to warm up
         turns = np.array([[each.turn(options.seconds) for each in contenders] for _ in range(options.turns)])
     rates, latencies = np.median(turns, axis=0).T
-    onnx, torch = ([at for at, tuning in enumerate(TUNINGS) if tuning[0] == engine] for engine in ("onnx", "torch"))
+    onnx, torch = ([at for at, tuning in enumerate(TUNINGS) if tuning[0] == encoder] for encoder in ("onnx", "torch"))
     columns = "images a second", "range", "× ONNX", "× PyTorch", "ms for one client", "× ONNX"
     heading(f"Medians of {options.turns} turns on {options.set}", "server", *columns)
     for contender, rate, latency, own in zip(contenders, rates, latencies, turns[..., 0].T, strict=True):

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from pedcc.client.client import Client
     from pedcc.client.teaching import TaskFailed
     from pedcc.errors import PedccError
-    from pedcc.services.recogniser import Recogniser
+    from pedcc.services.predict.recogniser import Recogniser
 
 __all__ = ["Client", "PedccError", "Recogniser", "TaskFailed"]
 

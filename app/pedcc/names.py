@@ -1,10 +1,12 @@
-"""The rules for labels and file names, which clients and the service share."""
+"""The encoders' names and the rules for labels and file names, which clients and the service share."""
 
 import re
 import unicodedata
+from typing import Literal
 
 from pedcc.errors import Invalid
 
+EncoderName = Literal["fast", "balanced", "accurate", "none"]
 LONGEST_LABEL = 255
 
 _LITTER = frozenset(

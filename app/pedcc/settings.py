@@ -9,6 +9,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from pedcc import locations
 from pedcc.errors import Misconfigured
+from pedcc.names import EncoderName
 
 
 class Settings(BaseSettings):
@@ -20,7 +21,7 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     broker_url: SecretStr | None = None
     storage_url: str | None = None
-    encoder: Literal["fast", "balanced", "accurate", "none"] | None = None
+    encoder: EncoderName | None = None
     encoder_dir: Path | None = None
     device: Literal["auto", "cpu", "cuda"] = "auto"
     threads: PositiveInt | None = None

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from pedcc import Recogniser
-from pedcc.services import backups
+from pedcc.services.admin import backups
 from pedcc.settings import Settings
 from tests.support.answers import refused
 from tests.support.pictures import drawing, encoded, zipped

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from pedcc.services import backups
+from pedcc.services.admin import backups
 from pedcc.services.backend import Backend
 from pedcc.settings import Settings
 from tests.support.pictures import photos, write_folder

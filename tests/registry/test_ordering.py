@@ -6,8 +6,8 @@ import pytest
 
 from pedcc.errors import Unauthenticated
 from pedcc.registry.catalogue import Catalogue
-from pedcc.registry.changes import Changes
 from pedcc.registry.collections import Collections
+from pedcc.registry.editor import Editor
 from pedcc.registry.keys import Keys
 from pedcc.registry.tasks import Tasks
 from pedcc.schemas.catalogue import ClassChange, ClassQuery
@@ -43,7 +43,7 @@ def test_a_task_follows_the_renames_merges_and_deletions_made_while_it_ran(datab
     finish(database, begin(database), "a", "b", "c", "d")
     ids, changes, slow = (
         {label: entry.id for label, entry in listed(database).items()},
-        Changes(database),
+        Editor(database),
         begin(database),
     )
     changes.change_class("default", ids["a"], ClassChange(label="apple"))
@@ -58,7 +58,7 @@ def test_a_task_follows_the_renames_merges_and_deletions_made_while_it_ran(datab
 def test_a_new_class_that_a_quicker_task_made_and_someone_renamed_stays_one_class(database):
     slow = begin(database)
     finish(database, begin(database), "a")
-    Changes(database).change_class("default", listed(database)["a"].id, ClassChange(label="apple"))
+    Editor(database).change_class("default", listed(database)["a"].id, ClassChange(label="apple"))
     finish(database, slow, "a")
     assert counts(database) == {"apple": 10}
 
@@ -66,7 +66,7 @@ def test_a_new_class_that_a_quicker_task_made_and_someone_renamed_stays_one_clas
 def test_a_slow_replace_spares_a_class_that_was_merged_in_later(database):
     finish(database, begin(database), "a", "b")
     slow, ids = begin(database, replace=True), listed(database)
-    Changes(database).merge_class("default", ids["b"].id, ids["a"].id)
+    Editor(database).merge_class("default", ids["b"].id, ids["a"].id)
     finish(database, slow, "a")
     assert counts(database) == {"a": 10}
 
@@ -74,8 +74,8 @@ def test_a_slow_replace_spares_a_class_that_was_merged_in_later(database):
 def test_a_deletion_that_was_taken_back_drops_nothing(database):
     finish(database, begin(database), "a", "b")
     slow = begin(database)
-    Changes(database).delete_class("default", listed(database)["a"].id)
-    Changes(database).restore("default", 1)
+    Editor(database).delete_class("default", listed(database)["a"].id)
+    Editor(database).restore("default", 1)
     finish(database, slow, "a")
     assert counts(database) == {"a": 10, "b": 5}
 

@@ -5,7 +5,7 @@ import sqlalchemy as sa
 
 from pedcc.errors import Conflict, Invalid
 from pedcc.registry.catalogue import Catalogue
-from pedcc.registry.changes import Changes
+from pedcc.registry.editor import Editor
 from pedcc.registry.tables import classes
 from pedcc.schemas.catalogue import ClassChange
 from tests.support.registry import finish, leases, queue
@@ -17,7 +17,7 @@ def teach(database, *labels, **options):
 
 
 def test_no_later_change_alters_a_version_and_each_can_be_restored(database):
-    catalogue, changes, dice, seen = Catalogue(database), Changes(database), random.Random(0), {}
+    catalogue, changes, dice, seen = Catalogue(database), Editor(database), random.Random(0), {}
 
     def now():
         return catalogue.describe(catalogue.latest("default"))
@@ -53,6 +53,6 @@ def test_the_history_grows_only_with_what_changes(database):
     teach(database, *map(str, range(200)))
     class_id = Catalogue(database).describe(Catalogue(database).latest("default")).classes["7"].id
     for price in range(10):
-        Changes(database).change_class("default", class_id, ClassChange(metadata={"price": price}))
+        Editor(database).change_class("default", class_id, ClassChange(metadata={"price": price}))
     with database.read() as connection:
         assert connection.scalar(sa.select(sa.func.count()).select_from(classes)) == 210

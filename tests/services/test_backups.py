@@ -7,15 +7,15 @@ import numpy as np
 import pytest
 
 from pedcc import Client, Recogniser
+from pedcc.arrays import unit
+from pedcc.datasets.pack import read_manifest
 from pedcc.errors import Conflict, Damaged
-from pedcc.ml.arrays import unit
-from pedcc.ml.batches.pack import read_manifest
-from pedcc.ml.encoders.engine import every_view
+from pedcc.imaging.decoder import Decoder
+from pedcc.ml.encoders.encoder import every_view
 from pedcc.ml.encoders.loading import Encoders
 from pedcc.ml.encoders.spec import BALANCED
-from pedcc.ml.expert import Expert
-from pedcc.ml.images import Decoder
-from pedcc.services import backups
+from pedcc.ml.experts.expert import Expert
+from pedcc.services.admin import backups
 from pedcc.settings import Settings
 from tests.support.answers import answers, roughly
 from tests.support.pictures import photo, photos, zipped
@@ -139,8 +139,10 @@ class TestStoredFormats:
     def test_the_encoder_still_gives_the_features_that_experts_stored(self, stored):
         ((then,),) = [expert.corrections.features for expert in stored if expert.corrections.labels]
         pixels = Decoder().decode(io.BytesIO(photo("cross")), BALANCED.size)
-        now = every_view(Encoders(Settings().cache_dir).engine(BALANCED), pixels)
+        now = every_view(Encoders(Settings().cache_dir).get(BALANCED), pixels)
         assert np.sum(unit(then) * unit(now), axis=1).min() > 0.98
+        for features in (then, now):  # the class token, and the mean patch
+            assert np.linalg.norm(features.reshape(2, 2, -1), axis=2) == pytest.approx(np.array([[1, 0.4]] * 2), 0.01)
 
     def test_pack_1(self):
         with (FIXTURES / "upload-1.pack").open("rb") as pack:

@@ -5,10 +5,10 @@ from itertools import count
 
 from PIL import Image
 
-from pedcc.ml.batches.limits import Allowance
-from pedcc.ml.batches.pack import read_manifest
-from pedcc.ml.batches.reader import BatchReader
-from pedcc.ml.images import Decoder
+from pedcc.datasets.limits import Allowance
+from pedcc.datasets.pack import read_manifest
+from pedcc.datasets.reader import BatchReader
+from pedcc.imaging.decoder import Decoder
 from tests.support.pictures import encoded
 
 _DECODER = Decoder()

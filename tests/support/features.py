@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pedcc.ml.arrays import unit
+from pedcc.arrays import unit
 from pedcc.ml.ensemble import Ensemble
-from pedcc.ml.pooled import Pooled
+from pedcc.ml.experts.pooled import Pooled
 from pedcc.ml.training.experts import Images, train_expert
 from pedcc.ml.training.recipes import recipe_for
 

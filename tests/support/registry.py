@@ -6,13 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 from pedcc.registry.leases import Leases
 from pedcc.registry.publishing import NewExpert, publish
-from pedcc.registry.tasks import Account, NewTask, Tasks
+from pedcc.registry.tasks import NewTask, Tasks, TaskSummary
 from pedcc.schemas.tasks import TaskOptions
 
 
 def queue(database, idempotency_key=None, key_id="admin", **options):
     task = NewTask(uuid.uuid4().hex, "default", TaskOptions(**options), None, None, "files", idempotency_key, key_id)
-    return Tasks(database).add(task, Account(0, [], [], []))
+    return Tasks(database).add(task, TaskSummary(0, [], [], []))
 
 
 def leases(database, seconds=60):
@@ -21,7 +21,7 @@ def leases(database, seconds=60):
 
 def finish(database, lease, *labels):
     expert = NewExpert("head", f"artifacts/{lease.task_id}", 1, {}, {}, [(label, 5) for label in labels])
-    return publish(database, lease, expert, Account(5 * len(labels), list(labels), [], []), lambda *_: [])
+    return publish(database, lease, expert, TaskSummary(5 * len(labels), list(labels), [], []), lambda *_: [])
 
 
 def together(*jobs):

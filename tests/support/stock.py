@@ -5,7 +5,7 @@ from contextlib import closing
 
 from pedcc.ml.encoders.spec import BALANCED, spec_to_json
 from pedcc.registry.publishing import NewExpert, publish
-from pedcc.registry.tasks import Account, NewTask
+from pedcc.registry.tasks import NewTask, TaskSummary
 from pedcc.schemas.tasks import TaskOptions
 from pedcc.services.backend import Backend
 from pedcc.settings import Settings
@@ -18,10 +18,10 @@ def stock(folder, collection, experts, spec=BALANCED):
     with closing(backend.database):
         for expert in experts:
             sums, data, task_id = expert.statistics, expert.to_bytes(), uuid.uuid4().hex
-            account = Account(int(sums.counts.sum()), list(sums.labels), [], [])
+            summary = TaskSummary(int(sums.counts.sum()), list(sums.labels), [], [])
             task = NewTask(task_id, collection, TaskOptions(), None, spec_to_json(spec), "", None)
-            backend.tasks.add(task, account)
+            backend.tasks.add(task, summary)
             key = save_artifact(backend.store, task_id, 1, data)
             outputs = list(zip(sums.labels, sums.counts.tolist(), strict=True))
             stored = NewExpert(expert.architecture, key, len(data), {}, {}, outputs)
-            publish(backend.database, backend.leases.claim("stock"), stored, account, lambda *_: [])
+            publish(backend.database, backend.leases.claim("stock"), stored, summary, lambda *_: [])

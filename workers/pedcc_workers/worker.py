@@ -11,9 +11,10 @@ from celery import Celery, signals
 from pedcc import locations, logs
 from pedcc.errors import Misconfigured
 from pedcc.queue.broker import WAKE, Broker
+from pedcc.services.admin.cleanup import start_cleaning
 from pedcc.services.backend import Backend, encoders_for
-from pedcc.services.runner import Runner
-from pedcc.services.upkeep import Upkeep
+from pedcc.services.tasks.dispatcher import Dispatcher
+from pedcc.services.tasks.runner import Runner
 from pedcc.settings import Settings
 from pedcc_workers.devices import trainer_environments
 
@@ -35,7 +36,8 @@ def work(settings: Settings) -> None:
         for runner in runners:
             stack.callback(runner.close)
         pulse = settings.data_dir / locations.WORKER_PULSE
-        stack.callback(Upkeep(backend, broker.offer, on_sweep=pulse.touch).stop)
+        stack.callback(Dispatcher(backend.leases, broker.offer, settings.sweep_seconds, pulse.touch).stop)
+        stack.callback(start_cleaning(backend).stop, patience=1)
         _run_celery(broker.app, runners)
 
 

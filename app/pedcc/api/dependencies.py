@@ -7,7 +7,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from pedcc.errors import Forbidden, Unauthenticated
 from pedcc.schemas.common import DEFAULT_COLLECTION, CollectionQuery
-from pedcc.services.access import Caller, Right
+from pedcc.services.auth.access import Caller, Right
 from pedcc.services.gateway import Gateway
 
 _Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]

@@ -13,8 +13,8 @@ from python_multipart.multipart import MultipartParser, parse_options_header
 
 from pedcc.api.bodies import JSON_LIMIT, Limit, feed_body
 from pedcc.api.spool import Spool
+from pedcc.datasets.members import SentFile
 from pedcc.errors import Invalid, Malformed, TooLarge, Unsupported
-from pedcc.services.intake import SentFile
 
 _FRAMING = 512  # bytes of boundary and headers allowed for each file, beyond the limit on content
 _EXTENDED_NAME = re.compile(rb""";\s*filename\*=utf-8'[\w-]*'([^;\s"]+)\s*(?:;|$)""", re.IGNORECASE)  # .NET

@@ -18,7 +18,7 @@ from pedcc.api import descriptors
 from pedcc.api.accepting import Connection, accept
 from pedcc.api.app import create_app
 from pedcc.errors import Misconfigured
-from pedcc.services.access import admin_key, admin_key_file
+from pedcc.services.auth.access import admin_key, admin_key_file
 from pedcc.services.gateway import Gateway
 from pedcc.settings import Settings
 
@@ -51,7 +51,7 @@ class _Server(uvicorn.Server):
         await super().shutdown([self._listener])
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        self._app.state.gateway.watcher.stop()
+        self._app.state.gateway.tasks.stop_waiting()
         super().handle_exit(sig, frame)
 
 
@@ -68,7 +68,7 @@ def serve(settings: Settings, host: str, port: int) -> None:
         listener.listen(4096)
         address = f"http://{f'[{host}]' if ':' in host else host}:{port}{settings.root_path.rstrip('/')}"
         log.info(
-            "Ready, on %s. The console is at %s and the API at %s/docs", gateway.engine.description, address, address
+            "Ready, on %s. The console is at %s and the API at %s/docs", gateway.encoder.description, address, address
         )
         if key_file:
             log.info("The admin key is in %s. The pedcc command on this machine finds it there.", key_file)

@@ -5,8 +5,8 @@ import tempfile
 from pathlib import Path
 from typing import IO
 
+from pedcc.datasets.spans import open_span
 from pedcc.errors import disk_failures
-from pedcc.ml.batches.spans import open_span
 
 IN_MEMORY = 2**18
 

@@ -11,11 +11,12 @@ from pydantic import BaseModel
 from pedcc.api.bodies import Limit, feed_body, parse_json
 from pedcc.api.forms import Form, is_multipart
 from pedcc.api.spool import Spool
+from pedcc.datasets.members import SentFile
 from pedcc.errors import Invalid
 from pedcc.names import clean_label
 from pedcc.schemas.tasks import TaskOptions
 from pedcc.services.gateway import Gateway
-from pedcc.services.intake import SentFile, Upload
+from pedcc.services.tasks.intake import Upload
 
 _FILE = {"type": "string", "format": "binary"}
 _FILES = {"type": "array", "items": _FILE}
@@ -48,7 +49,7 @@ LABELLED_BODY = _body(
 @asynccontextmanager
 async def one_image(request: Request, gateway: Gateway) -> AsyncIterator[SentFile]:
     limit = Limit(gateway.settings.max_image_bytes, "PEDCC_MAX_IMAGE_BYTES")
-    with closing(Spool(gateway.backend.scratch)) as spool:
+    with closing(Spool(gateway.scratch)) as spool:
         if is_multipart(request):
             form = Form(spool, ["file"], Limit(2, "POST /predict/batch takes several"))
             await form.read(request, limit)
@@ -68,7 +69,7 @@ async def one_image(request: Request, gateway: Gateway) -> AsyncIterator[SentFil
 @asynccontextmanager
 async def many_images(request: Request, gateway: Gateway) -> AsyncIterator[list[SentFile]]:
     settings = gateway.settings
-    with closing(Spool(gateway.backend.scratch)) as spool:
+    with closing(Spool(gateway.scratch)) as spool:
         form = Form(spool, ["files"], Limit(settings.max_batch_files, "PEDCC_MAX_BATCH_FILES"))
         await form.read(request, Limit(settings.max_batch_bytes, "PEDCC_MAX_BATCH_BYTES"))
         if not form.files("files"):
@@ -79,7 +80,7 @@ async def many_images(request: Request, gateway: Gateway) -> AsyncIterator[list[
 @asynccontextmanager
 async def labelled_images(request: Request, gateway: Gateway) -> AsyncIterator[Upload]:
     settings = gateway.settings
-    with closing(Spool(gateway.backend.scratch)) as spool:
+    with closing(Spool(gateway.scratch)) as spool:
         fields = ["archive", "files", "label", "options"]
         form = Form(spool, fields, Limit(settings.max_task_files, "PEDCC_MAX_TASK_FILES"))
         await form.read(request, Limit(settings.max_task_bytes, "PEDCC_MAX_TASK_BYTES"))

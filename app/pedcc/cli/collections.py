@@ -1,13 +1,14 @@
 """`pedcc collections`."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
 from pedcc.cli.options import NOTHING_TAUGHT, Json, Scoring, Yes, confirm_loss, connect, given, group
 from pedcc.cli.output import print_list, print_result, tell
+from pedcc.names import EncoderName
 
-Encoder = Annotated[Literal["fast", "balanced", "accurate", "none"] | None, typer.Option()]
+Encoder = Annotated[EncoderName | None, typer.Option()]
 UnknownRate = Annotated[
     str | None, typer.Option(metavar="SHARE|auto", help="The share of taught classes' images to flag as unknown.")
 ]

@@ -33,7 +33,7 @@ def worker(data_dir: DataDir = None) -> None:
 
 def backup(file: Annotated[Path | None, typer.Argument(dir_okay=False)] = None, data_dir: DataDir = None) -> None:
     """Save every collection to one file, even while serving."""
-    from pedcc.services import backups
+    from pedcc.services.admin import backups
 
     file = file or Path(time.strftime("pedcc-%Y%m%d-%H%M%S.zip"))
     with installation(data_dir) as settings:
@@ -42,7 +42,7 @@ def backup(file: Annotated[Path | None, typer.Argument(dir_okay=False)] = None, 
 
 def restore(file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)], data_dir: DataDir = None) -> None:
     """Load a backup into an empty installation."""
-    from pedcc.services import backups
+    from pedcc.services.admin import backups
 
     with installation(data_dir) as settings:
         print(f"Restored {count(backups.restore(settings, file), 'expert')}.")

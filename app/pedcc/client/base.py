@@ -12,7 +12,7 @@ from pedcc.schemas.common import DEFAULT_COLLECTION, Page
 Model = TypeVar("Model", bound=BaseModel)
 
 
-class Base:
+class BaseClient:
     def __init__(
         self,
         url: str | None = None,

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pedcc.client.base import Base, step
+from pedcc.client.base import BaseClient, step
 from pedcc.errors import NotFound
 from pedcc.schemas.catalogue import ClassInfo, CollectionInfo, ExpertInfo, VersionInfo
 from pedcc.schemas.common import Page
 from pedcc.schemas.keys import KeyInfo, NewKey, Role
 
 
-class Managing(Base):
+class Managing(BaseClient):
     def classes(self) -> Iterator[ClassInfo]:
         return self._list(Page[ClassInfo], "/classes")
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from pedcc.client.folders import file_chunks, files_under, folder_as_tar, reading
+from pedcc.datasets.archives import SIGNATURE_BYTES, is_archive
+from pedcc.datasets.sources import may_hold_labels
 from pedcc.errors import Invalid
-from pedcc.ml.batches.archives import SIGNATURE_BYTES, is_archive
-from pedcc.ml.batches.sources import may_hold_labels
 
 if TYPE_CHECKING:
     from PIL.Image import Image

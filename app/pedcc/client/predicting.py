@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from os import PathLike
 
 from pedcc.client import parts
-from pedcc.client.base import Base
+from pedcc.client.base import BaseClient
 from pedcc.client.parts import Part, Source
 from pedcc.schemas.predictions import BatchResult, NamedError, NamedPrediction, Prediction, Scoring
 
@@ -15,7 +15,7 @@ _BATCH_BYTES = 32 * 2**20
 _BATCHES_IN_FLIGHT = 3  # one is uploaded while another is answered
 
 
-class Predicting(Base):
+class Predicting(BaseClient):
     def predict(
         self, image: Source, *, top_k: int = 1, classes: Sequence[str] = (), scoring: Scoring | None = None
     ) -> Prediction:

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from pedcc.client import parts
-from pedcc.client.base import Base, step
+from pedcc.client.base import BaseClient, step
 from pedcc.client.parts import Source
 from pedcc.errors import PedccError
 from pedcc.names import clean_label
@@ -23,7 +23,7 @@ class TaskFailed(PedccError):
         self.task = task
 
 
-class Teaching(Base):
+class Teaching(BaseClient):
     def learn(
         self,
         *sources: Source,

@@ -4,26 +4,23 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 
+from pedcc.arrays import Integers, unit
 from pedcc.errors import Invalid, some
-from pedcc.ml.arrays import Integers, unit
-from pedcc.ml.gate import Gate
-from pedcc.ml.glance import LEAST_PROBES, Glance, LeftOut
-from pedcc.ml.networks import Remembered
-from pedcc.ml.photos import Photos
-from pedcc.ml.pooled import Member, Pooled
-from pedcc.ml.statistics import positions
-from pedcc.ml.trust import Trust, left_out
-from pedcc.ml.views import GLANCE, TOLERANCE, WHOLE
-
-# w, the gate's weight in the score. A head knows little that the gate does not; a network of its own may.
-HEAD_WEIGHT = 1 / 25
-OWN_NETWORK_WEIGHT = 1 / 150
+from pedcc.ml.encoders.views import GLANCE, WHOLE
+from pedcc.ml.experts.networks import Exemplars
+from pedcc.ml.experts.pooled import EnsembleMember, Pooled
+from pedcc.ml.gate.calibration import Calibration, left_out
+from pedcc.ml.gate.embeddings import Embeddings
+from pedcc.ml.gate.glance import Glance, LeftOut
+from pedcc.ml.gate.posterior import Gate
+from pedcc.ml.gate.statistics import positions
+from pedcc.ml.hyperparameters import GLANCE_LEAST_PROBES, GLANCE_TOLERANCE, HEAD_WEIGHT, OWN_NETWORK_WEIGHT
 
 
 class Ensemble:
     """Immutable, and fitted once. It keeps none of the large sums that it was fitted on."""
 
-    def __init__(self, pooled: Pooled, tolerance: float | None = TOLERANCE) -> None:
+    def __init__(self, pooled: Pooled, tolerance: float | None = GLANCE_TOLERANCE) -> None:
         """With no `tolerance` for glances that mislead, none is taken."""
         self.labels, self.counts = pooled.statistics.labels, pooled.statistics.counts
         self._positions = {label: position for position, label in enumerate(self.labels)}
@@ -36,11 +33,12 @@ class Ensemble:
 
         # One w for all, or scores could not be compared: between the two, by each kind's share of the classes.
         own = {label for member in self.members if member.network.size for label in member.outputs if label}
+        self.pixel_sizes = {member.network.size for member in self.members if member.network.size}
         self.own_share = len(own) / len(self.labels)
         self.weight = float(HEAD_WEIGHT * (OWN_NETWORK_WEIGHT / HEAD_WEIGHT) ** self.own_share)
 
-        self.gate: Gate | None = None  # for the whole image. None without an encoder, as is `trust`
-        self.trust: Trust | None = None
+        self.gate: Gate | None = None  # for the whole image. None without an encoder, as is `calibration`
+        self.calibration: Calibration | None = None
         self.glance: Glance | None = None  # None if every image needs the whole look
         if pooled.statistics.means.size:
             self._fit(pooled, tolerance)
@@ -53,14 +51,16 @@ class Ensemble:
     def _fit(self, pooled: Pooled, tolerance: float | None) -> None:
         sums, probes = pooled.statistics, pooled.probes
         # The experts' order matters only here, where one photo was corrected twice.
-        corrections = Photos.joined([probes.where(lambda _: False), *(part for _, part in pooled.corrections)]).latest()
+        corrections = Embeddings.joined(
+            [probes.where(lambda _: False), *(part for _, part in pooled.corrections)]
+        ).latest()
         self.gate = whole = Gate(sums.view(WHOLE), corrections.view(WHOLE))
         readings = left_out(whole, sums, probes, WHOLE)
-        self.trust = Trust(*readings, sums.counts)
+        self.calibration = Calibration(*readings, sums.counts)
 
         # A network of its own may overrule the gate, so no glance is safe beside one.
         scorable = np.count_nonzero(sums.counts[positions(probes.labels, self.labels)] > 1)
-        if tolerance is None or self.own_share or len(self.labels) < 2 or scorable < LEAST_PROBES:
+        if tolerance is None or self.own_share or len(self.labels) < 2 or scorable < GLANCE_LEAST_PROBES:
             return
         gate = Gate(sums.view(GLANCE), corrections.view(GLANCE))
         taught = LeftOut(*readings, left_out(gate, sums, probes, GLANCE)[1])
@@ -69,10 +69,10 @@ class Ensemble:
         self.glance = glance if glance.pays else None
 
 
-def _stand_ins(pooled: Pooled) -> Iterator[Member]:
+def _stand_ins(pooled: Pooled) -> Iterator[EnsembleMember]:
     """For classes whose networks were all removed, and that live on in corrections."""
     trained = {label for member in pooled.members for label in member.outputs}
     for expert_id, photos in pooled.corrections:
         if not trained.issuperset(photos.labels):
             orphans = photos.where(lambda label: label not in trained)
-            yield Member(expert_id, Remembered(unit(orphans.features[:, WHOLE])), orphans.labels)
+            yield EnsembleMember(expert_id, Exemplars(unit(orphans.features[:, WHOLE])), orphans.labels)

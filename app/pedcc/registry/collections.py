@@ -7,9 +7,9 @@ import sqlalchemy as sa
 
 from pedcc.errors import Conflict
 from pedcc.registry.database import Database
-from pedcc.registry.editing import Edit, found, no_such_collection
+from pedcc.registry.editing import Edit, create_if_absent, no_such_collection
 from pedcc.registry.paging import read_page
-from pedcc.registry.tables import accounts, classes, collections, experts, keys, outputs, tasks, versions
+from pedcc.registry.tables import classes, collections, experts, keys, outputs, summaries, tasks, versions
 from pedcc.schemas.catalogue import CollectionInfo, CollectionSettings
 from pedcc.schemas.common import Page, Paging
 
@@ -44,7 +44,7 @@ class Collections:
 
     def create(self, name: str, encoder: Pin, settings: CollectionSettings) -> CollectionInfo:
         with self._database.write() as connection:
-            if not found(self._database, connection, name, encoder, settings):
+            if not create_if_absent(self._database, connection, name, encoder, settings):
                 raise Conflict(f"The collection {name!r} already exists.")
             return self._get(connection, name)
 
@@ -83,7 +83,7 @@ class Collections:
             if not (collection_id or uploads):
                 raise no_such_collection(name)
             artifacts = connection.scalars(sa.select(experts.c.artifact).filter_by(collection_id=collection_id)).all()
-            connection.execute(accounts.delete().where(accounts.c.task_id.in_(sa.select(tasks.c.id).where(own))))
+            connection.execute(summaries.delete().where(summaries.c.task_id.in_(sa.select(tasks.c.id).where(own))))
             connection.execute(tasks.delete().where(own))
             for table in (outputs, classes, experts, versions):
                 connection.execute(table.delete().where(table.c.collection_id == collection_id))

@@ -26,7 +26,7 @@ def no_such_collection(name: str) -> NotFound:
     return NotFound(f"There is no collection {name!r}.")
 
 
-def found(
+def create_if_absent(
     database: Database, connection: sa.Connection, name: str, encoder: object, settings: CollectionSettings
 ) -> bool:
     """Create the collection at version 0, unless it exists. Return whether it was created."""

@@ -6,8 +6,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from pedcc.registry.database import Database
-from pedcc.registry.tables import accounts, tasks
-from pedcc.registry.tasks import WAITING, Account
+from pedcc.registry.tables import summaries, tasks
+from pedcc.registry.tasks import WAITING, TaskSummary
 from pedcc.schemas.tasks import EvaluationQuery, Progress, TaskOptions
 
 STARTING = Progress(stage="starting", done=0, total=0)
@@ -69,7 +69,7 @@ class Leases:
         with self._database.write() as connection:
             _fenced(connection, lease, held_until=self._database.now + self._seconds, progress=progress.model_dump())
 
-    def finish_evaluation(self, lease: Lease, account: Account) -> None:
+    def finish_evaluation(self, lease: Lease, summary: TaskSummary) -> None:
         assert lease.evaluation
         with self._database.write() as connection:
             end_task(
@@ -77,14 +77,14 @@ class Leases:
                 connection,
                 lease,
                 "succeeded",
-                account,
+                summary,
                 version=lease.evaluation.version,
                 has_upload=False,
             )
 
-    def fail(self, lease: Lease, error: str, account: Account | None = None) -> None:
+    def fail(self, lease: Lease, error: str, summary: TaskSummary | None = None) -> None:
         with self._database.write() as connection:
-            end_task(self._database, connection, lease, "failed", account, error=error)
+            end_task(self._database, connection, lease, "failed", summary, error=error)
 
     def set_back(self, lease: Lease, cause: str, pause: float) -> None:
         """Count a failure that another attempt may not meet."""
@@ -115,12 +115,17 @@ class Leases:
 
 
 def end_task(
-    database: Database, connection: sa.Connection, lease: Lease, status: str, account: Account | None, **values: object
+    database: Database,
+    connection: sa.Connection,
+    lease: Lease,
+    status: str,
+    summary: TaskSummary | None,
+    **values: object,
 ) -> None:
     """End the task inside the caller's transaction, which must roll back if the lease is lost."""
     _fenced(connection, lease, status=status, ended_at=database.now, **values)
-    if account:
-        connection.execute(accounts.update().where(accounts.c.task_id == lease.task_id).values(**vars(account)))
+    if summary:
+        connection.execute(summaries.update().where(summaries.c.task_id == lease.task_id).values(**vars(summary)))
 
 
 def _held(lease: Lease) -> sa.ColumnElement[bool]:

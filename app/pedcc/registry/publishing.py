@@ -9,11 +9,11 @@ import sqlalchemy as sa
 
 from pedcc.errors import some
 from pedcc.registry.database import Database
-from pedcc.registry.editing import Edit, Effect, found
+from pedcc.registry.editing import Edit, Effect, create_if_absent
 from pedcc.registry.leases import Lease, Outdated, end_task
 from pedcc.registry.ordering import Overtaking
 from pedcc.registry.tables import classes, experts, outputs
-from pedcc.registry.tasks import Account
+from pedcc.registry.tasks import TaskSummary
 from pedcc.schemas.catalogue import CollectionSettings
 
 
@@ -32,7 +32,7 @@ def publish(
     database: Database,
     lease: Lease,
     expert: NewExpert,
-    account: Account,
+    summary: TaskSummary,
     admit: Callable[[dict[str, Any] | None, Collection[str], Collection[str]], list[str]],
 ) -> int:
     """Return the new version.
@@ -42,26 +42,26 @@ def publish(
     """
     expert_id = uuid.uuid4().hex
     with database.write() as connection:
-        found(database, connection, lease.collection, lease.encoder, CollectionSettings())
+        create_if_absent(database, connection, lease.collection, lease.encoder, CollectionSettings())
         edit = Edit(database, connection, lease.collection)
         if expert.pixel_range:
             if tuple(edit.settings.get("pixel_range") or expert.pixel_range) != expert.pixel_range:
                 raise Outdated
             edit.settings["pixel_range"] = expert.pixel_range
         overtaking = Overtaking(connection, edit.collection_id, lease)
-        named = overtaking.targets(account.classes)
+        named = overtaking.targets(summary.classes)
         targets = {label: target for label, target in named.items() if not target.superseded}
         labels = sorted({target.label for target in targets.values()})
         warnings = admit(edit.encoder, labels, [row["label"] for row in edit.rows(classes)])
         if dropped := sorted(named.keys() - targets.keys()):
             warnings.append(f"A later change deleted or replaced {some(dropped)}, so these images of it do not count.")
-        account = replace(account, warnings=account.warnings + warnings)
+        summary = replace(summary, warnings=summary.warnings + warnings)
         outcome = {"expert_id": expert_id, "version": edit.version, "has_upload": False}
-        end_task(database, connection, lease, "succeeded", account, **outcome)
+        end_task(database, connection, lease, "succeeded", summary, **outcome)
 
         row = {name: value for name, value in vars(expert).items() if name not in ("outputs", "pixel_range")}
         identity = {"id": expert_id, "task_id": lease.task_id, "collection_id": edit.collection_id}
-        connection.execute(experts.insert().values(**identity, **row, images=account.accepted, created_at=database.now))
+        connection.execute(experts.insert().values(**identity, **row, images=summary.accepted, created_at=database.now))
         if lease.options.replace:
             edit.end(outputs, _replaced(edit, lease, overtaking, {target.origin for target in targets.values()}))
         class_ids = {label: target.class_id or uuid.uuid4().hex for label, target in targets.items()}
@@ -79,7 +79,7 @@ def publish(
             "Replaced" if lease.options.replace else "Corrected" if expert.architecture == "correction" else "Learned"
         )
         effect = Effect(replaced=sorted(class_ids.values())) if lease.options.replace else None
-        return edit.record(f"{verb} {some(account.classes)}.", effect, lease.task_id).version
+        return edit.record(f"{verb} {some(summary.classes)}.", effect, lease.task_id).version
 
 
 def _replaced(edit: Edit, lease: Lease, overtaking: Overtaking, origins: set[str | None]) -> list[sa.RowMapping]:

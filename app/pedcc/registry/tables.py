@@ -128,7 +128,7 @@ tasks = sa.Table(
 )
 
 # Apart from `tasks`, since these lists can be long and a heartbeat rewrites a whole row.
-accounts = sa.Table(
+summaries = sa.Table(
     "accounts",
     metadata,
     sa.Column("task_id", sa.Text, sa.ForeignKey("tasks.id"), primary_key=True),

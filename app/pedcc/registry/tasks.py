@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from pedcc.errors import Conflict, Invalid, NotFound, Unauthenticated
 from pedcc.registry.database import Database
 from pedcc.registry.paging import read_page
-from pedcc.registry.tables import accounts, collections, keys, tasks
+from pedcc.registry.tables import collections, keys, summaries, tasks
 from pedcc.schemas.common import ListQuery, Page
 from pedcc.schemas.keys import ADMIN_KEY_ID
 from pedcc.schemas.reports import Report
@@ -17,11 +17,11 @@ from pedcc.schemas.tasks import ENDED, EvaluationQuery, Task, TaskOptions
 
 WAITING = {"status": "queued", "owner": None}
 
-_WITH_ACCOUNT = sa.select(tasks, *(c for c in accounts.c if c.name != "report")).join_from(tasks, accounts)
+_WITH_SUMMARY = sa.select(tasks, *(c for c in summaries.c if c.name != "report")).join_from(tasks, summaries)
 
 
 @dataclass(frozen=True)
-class Account:
+class TaskSummary:
     """What became of a task's files."""
 
     accepted: int
@@ -47,7 +47,7 @@ class Tasks:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, task: NewTask, account: Account) -> Task:
+    def add(self, task: NewTask, summary: TaskSummary) -> Task:
         """Queue the task, or return the earlier one that has its idempotency key."""
         asked = {"options": task.options.model_dump(), "evaluation": task.evaluation and task.evaluation.model_dump()}
         values = vars(task) | WAITING | asked | {"progress": {}, "created_at": self._database.now}
@@ -57,10 +57,10 @@ class Tasks:
             values["base_version"] = connection.scalar(current.with_for_update(read=True)) or 0
             values["key_name"] = _key_name(connection, task.key_id)
             if connection.scalar(insert.values(**values, attempt=0, failures=0, held_until=0, has_upload=True)):
-                connection.execute(accounts.insert().values(task_id=task.id, **vars(account)))
+                connection.execute(summaries.insert().values(task_id=task.id, **vars(summary)))
                 return _get(connection, task.id)
             same_key = (tasks.c.collection == task.collection) & (tasks.c.idempotency_key == task.idempotency_key)
-            earlier = connection.execute(_WITH_ACCOUNT.where(same_key)).mappings().one()
+            earlier = connection.execute(_WITH_SUMMARY.where(same_key)).mappings().one()
         if earlier["fingerprint"] != task.fingerprint:
             raise Invalid(f"This Idempotency-Key was used for task {earlier['id']}, with other files or options.")
         return _task(earlier)
@@ -71,7 +71,7 @@ class Tasks:
 
     def report(self, task_id: str) -> Report:
         with self._database.read() as connection:
-            report = connection.scalar(sa.select(accounts.c.report).where(accounts.c.task_id == task_id))
+            report = connection.scalar(sa.select(summaries.c.report).where(summaries.c.task_id == task_id))
         if report is None:
             raise Conflict("A task has a report once it has succeeded.")
         return Report(**report)
@@ -83,7 +83,7 @@ class Tasks:
 
     def page(self, query: ListQuery) -> Page[Task]:
         with self._database.read() as connection:
-            listed = _WITH_ACCOUNT.where(tasks.c.collection == query.collection)
+            listed = _WITH_SUMMARY.where(tasks.c.collection == query.collection)
             rows, cursor = read_page(connection, listed, query, newest_first=True)
         return Page(items=[_task(row) for row in rows], next=cursor)
 
@@ -132,7 +132,7 @@ def no_such_task(task_id: str) -> NotFound:
 
 
 def _get(connection: sa.Connection, task_id: str) -> Task:
-    row = connection.execute(_WITH_ACCOUNT.where(tasks.c.id == task_id)).mappings().one_or_none()
+    row = connection.execute(_WITH_SUMMARY.where(tasks.c.id == task_id)).mappings().one_or_none()
     if row is None:
         raise no_such_task(task_id)
     return _task(row)

@@ -2,14 +2,13 @@
 
 import json
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, Field, field_validator
 
+from pedcc.names import EncoderName
 from pedcc.schemas.common import CollectionName, CollectionQuery, Identifier, Label, ListQuery, Request
 from pedcc.schemas.predictions import Scoring
-
-EncoderName = Literal["fast", "balanced", "accurate", "none"]
 
 MOST_METADATA = 16_384
 

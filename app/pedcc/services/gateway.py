@@ -1,66 +1,75 @@
 """Everything behind the HTTP routes, built and torn down together."""
 
-from contextlib import ExitStack
+from collections.abc import Callable
+from contextlib import ExitStack, closing
 
 from threadpoolctl import threadpool_limits
 
-from pedcc.ml.images import Decoder
-from pedcc.services.access import Access
-from pedcc.services.administration import Administration
+from pedcc.imaging.decoder import Decoder
+from pedcc.services.admin.cleanup import start_cleaning
+from pedcc.services.admin.collections import CollectionAdmin
+from pedcc.services.admin.contents import Contents
+from pedcc.services.auth.access import Access
 from pedcc.services.backend import Backend, encoders_for
-from pedcc.services.chore import Chore
-from pedcc.services.embedded import EmbeddedWorker
-from pedcc.services.intake import Intake
 from pedcc.services.last_known import LastKnown
 from pedcc.services.metrics import Metrics
-from pedcc.services.prediction import Predictor
-from pedcc.services.serving import Serving
-from pedcc.services.upkeep import Upkeep
-from pedcc.services.watcher import TaskWatcher
+from pedcc.services.periodic import PeriodicJob
+from pedcc.services.predict.model_cache import ModelCache
+from pedcc.services.predict.predictor import Predictor
+from pedcc.services.tasks.dispatcher import Dispatcher
+from pedcc.services.tasks.embedded import EmbeddedWorker
+from pedcc.services.tasks.intake import Intake
+from pedcc.services.tasks.tracking import TaskTracker
 from pedcc.settings import Settings
 
 
 class Gateway:
+    """Its public attributes are the services. A route calls one of them."""
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         with ExitStack() as stack:
-            self.backend = backend = Backend(settings)
+            self._backend = backend = Backend(settings)
             stack.callback(backend.database.close)
             self._lookups = lookups = LastKnown(settings.outage_seconds)
             stack.callback(lookups.close)
+            self.scratch = backend.scratch
             self.access = Access(settings, backend.keys, lookups)
             self.metrics = Metrics(backend)
 
             self._encoders = encoders = encoders_for(settings)
-            self.engine = encoders.engine(encoders.default)
+            self.encoder = encoders.get(encoders.default)
             # NumPy's own threads would fight the encoder's, for work too small to gain from them.
             stack.enter_context(threadpool_limits(1, "blas"))
             decoder = Decoder(settings.max_image_pixels)
-            serving = Serving(backend, encoders)
-            stack.callback(serving.close)
-            self.metrics.loaded.set_function(serving.__len__)
-            eviction = Chore("eviction", serving.evict, settings.sweep_seconds)
-            stack.callback(eviction.stop, patience=1)
-            self.watcher = TaskWatcher(backend.tasks)
-            self.administration = Administration(backend, serving, self.access, encoders.default)
-            self.predictor = Predictor(backend, serving, lookups, decoder, self.metrics, self.engine.concurrency)
+            models = stack.enter_context(closing(ModelCache(backend, encoders)))
+            stack.callback(PeriodicJob("eviction", models.evict, settings.sweep_seconds).stop, patience=1)
+            self.predictor = Predictor(backend, models, lookups, decoder, self.metrics, self.encoder.concurrency)
             stack.callback(self.predictor.close)
+            self.metrics.loaded.set_function(models.__len__)
             self.metrics.waiting.set_function(lambda: self.predictor.waiting)
 
-            if settings.broker_url:
-                from pedcc.queue.broker import Broker
-
-                offer = Broker(settings.broker_url.get_secret_value()).offer
-            else:
-                worker = EmbeddedWorker(backend)
-                stack.callback(worker.stop)
-                offer = worker.offer
-            upkeep = Upkeep(backend, offer)
-            stack.callback(upkeep.stop)
-            self.intake = Intake(backend, decoder, encoders.default, upkeep.announce)
+            dispatcher = Dispatcher(backend.leases, _workers(backend, stack), settings.sweep_seconds)
+            stack.callback(dispatcher.stop)
+            stack.callback(start_cleaning(backend).stop, patience=1)
+            self.intake = Intake(backend, decoder, encoders.default, dispatcher)
+            self.tasks = TaskTracker(backend.tasks)
+            self.collections = CollectionAdmin(backend, self.access, encoders.default)
+            self.contents = Contents(backend)
             self.close = stack.pop_all().close
 
     async def check_ready(self) -> None:
         """Ready for as long as predictions are answered, which outlasts a short database outage."""
         self._encoders.check()
-        await self._lookups.fresh_or_last("ready", self.backend.catalogue.every_latest)
+        await self._lookups.fresh_or_last("ready", self._backend.catalogue.every_latest)
+
+
+def _workers(backend: Backend, stack: ExitStack) -> Callable[[int], None]:
+    """How to offer tasks: through the broker, or to a worker inside this process."""
+    if url := backend.settings.broker_url:
+        from pedcc.queue.broker import Broker
+
+        return Broker(url.get_secret_value()).offer
+    worker = EmbeddedWorker(backend)
+    stack.callback(worker.stop)
+    return worker.offer

@@ -10,10 +10,14 @@ from pathlib import Path
 
 FOLDER = Path(os.environ["FAULTS"])
 STEPS = {  # just before this function runs
-    "pedcc.services.runner": {"claimed": "Runner._attempt", "stored": "publish", "committed": "erase_working_files"},
-    "pedcc.services.workbench": {"embedding": "Batch.embed"},
+    "pedcc.services.tasks.runner": {
+        "claimed": "Runner._attempt",
+        "stored": "publish",
+        "committed": "erase_working_files",
+    },
+    "pedcc.services.trainer.context": {"embedding": "Batch.encode"},
     "pedcc.ml.training.classifiers": {"training": "pedcc_loss"},
-    "pedcc.services.prediction": {"answering": "check_file_size"},
+    "pedcc.services.predict.predictor": {"answering": "check_file_size"},
     "pedcc.registry.editing": {"committing": "Edit.record"},
 }
 

@@ -16,24 +16,22 @@ router = APIRouter(tags=["Classes"])
 
 @router.get("/classes", dependencies=[Depends(Needs("teach"))])
 def list_classes(gateway: Services, query: Annotated[ClassQuery, Query()]) -> Page[ClassInfo]:
-    return gateway.backend.catalogue.classes(query)
+    return gateway.contents.classes(query)
 
 
 @router.patch("/admin/classes/{class_id}", dependencies=[ADMIN], openapi_extra=json_body(ClassChange))
 async def change_class(request: Request, gateway: Services, class_id: Identifier, query: InCollection) -> ClassInfo:
     change = await read_json(request, ClassChange)
-    await asyncio.to_thread(gateway.administration.changes.change_class, query.collection, class_id, change)
-    return await asyncio.to_thread(gateway.backend.catalogue.one_class, query.collection, class_id)
+    return await asyncio.to_thread(gateway.contents.change_class, query.collection, class_id, change)
 
 
 @router.post("/admin/classes/{class_id}/merge", dependencies=[ADMIN], openapi_extra=json_body(Merge))
 async def merge_class(request: Request, gateway: Services, class_id: Identifier, query: InCollection) -> ClassInfo:
     """This class's images count for `into` from now on. That class keeps its label and metadata."""
     into = (await read_json(request, Merge)).into
-    await asyncio.to_thread(gateway.administration.changes.merge_class, query.collection, class_id, into)
-    return await asyncio.to_thread(gateway.backend.catalogue.one_class, query.collection, into)
+    return await asyncio.to_thread(gateway.contents.merge_class, query.collection, class_id, into)
 
 
 @router.delete("/admin/classes/{class_id}", dependencies=[ADMIN])
 def delete_class(gateway: Services, class_id: Identifier, query: InCollection) -> VersionInfo:
-    return gateway.administration.changes.delete_class(query.collection, class_id)
+    return gateway.contents.delete_class(query.collection, class_id)

@@ -18,29 +18,29 @@ router = APIRouter(prefix="/admin/collections", tags=["Collections"], dependenci
 @router.post("", status_code=201, openapi_extra=json_body(NewCollection))
 async def create_collection(request: Request, gateway: Services) -> CollectionInfo:
     """Needed only for settings other than the defaults: a first task creates its collection."""
-    return await asyncio.to_thread(gateway.administration.create_collection, await read_json(request, NewCollection))
+    return await asyncio.to_thread(gateway.collections.create, await read_json(request, NewCollection))
 
 
 @router.get("")
 def list_collections(gateway: Services, paging: Annotated[Paging, Query()]) -> Page[CollectionInfo]:
-    return gateway.administration.collections.page(paging)
+    return gateway.collections.page(paging)
 
 
 @router.get("/{name}")
 def get_collection(gateway: Services, name: CollectionName) -> CollectionInfo:
-    return gateway.administration.collections.get(name)
+    return gateway.collections.get(name)
 
 
 @router.patch("/{name}", openapi_extra=json_body(CollectionChange))
 async def configure_collection(request: Request, gateway: Services, name: CollectionName) -> CollectionInfo:
     change = await read_json(request, CollectionChange)
-    return await asyncio.to_thread(gateway.administration.configure_collection, name, change)
+    return await asyncio.to_thread(gateway.collections.configure, name, change)
 
 
 @router.delete("/{name}", status_code=204)
 def delete_collection(gateway: Services, name: CollectionName) -> None:
     """Erase it for good, with its history, its tasks and its files."""
-    gateway.administration.delete_collection(name)
+    gateway.collections.delete(name)
 
 
 @router.patch("", openapi_extra=json_body(CollectionChange))
@@ -52,4 +52,4 @@ async def configure_queried_collection(request: Request, gateway: Services, quer
 def delete_queried_collection(request: Request, gateway: Services, query: InCollection) -> None:
     if "collection" not in request.query_params:
         raise Invalid("Name the collection to delete: /admin/collections/NAME.")
-    gateway.administration.delete_collection(query.collection)
+    gateway.collections.delete(query.collection)

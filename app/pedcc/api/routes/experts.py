@@ -13,15 +13,15 @@ router = APIRouter(prefix="/admin/experts", tags=["Experts"], dependencies=[ADMI
 
 @router.get("")
 def list_experts(gateway: Services, query: Annotated[ListQuery, Query()]) -> Page[ExpertInfo]:
-    return gateway.backend.catalogue.experts(query)
+    return gateway.contents.experts(query)
 
 
 @router.get("/{expert_id}")
 def get_expert(gateway: Services, expert_id: Identifier, query: InCollection) -> ExpertInfo:
-    return gateway.backend.catalogue.expert(query.collection, expert_id)
+    return gateway.contents.expert(query.collection, expert_id)
 
 
 @router.delete("/{expert_id}")
 def remove_expert(gateway: Services, expert_id: Identifier, query: Annotated[RemovalQuery, Query()]) -> VersionInfo:
     """Answers become what they would be had its task never been sent."""
-    return gateway.administration.remove_expert(query.collection, expert_id, purge=query.purge)
+    return gateway.contents.remove_expert(query.collection, expert_id, purge=query.purge)

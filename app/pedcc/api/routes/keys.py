@@ -11,7 +11,7 @@ from pedcc.api.uploads import json_body
 from pedcc.errors import Invalid
 from pedcc.schemas.common import Identifier, Page, Paging
 from pedcc.schemas.keys import Identity, KeyInfo, KeyRequest, NewKey
-from pedcc.services.access import Caller
+from pedcc.services.auth.access import Caller
 
 router = APIRouter(prefix="/admin/keys", tags=["Keys"], dependencies=[ADMIN])
 own_key = APIRouter(tags=["Keys"])
@@ -33,7 +33,7 @@ async def create_key(request: Request, response: Response, gateway: Services) ->
 
 @router.get("")
 def list_keys(gateway: Services, paging: Annotated[Paging, Query()]) -> Page[KeyInfo]:
-    return gateway.backend.keys.page(paging)
+    return gateway.access.page(paging)
 
 
 @router.delete("/{key_id}", status_code=204)

@@ -7,7 +7,7 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from pedcc.api.dependencies import Needs, Services
-from pedcc.services.access import Caller
+from pedcc.services.auth.access import Caller
 
 router = APIRouter(tags=["Operate"])
 

@@ -10,11 +10,10 @@ from pedcc import logs
 from pedcc.api.dependencies import InCollection, Needs, Services
 from pedcc.api.hangups import while_connected
 from pedcc.api.uploads import LABELLED_BODY, labelled_images
-from pedcc.registry.tasks import no_such_task
 from pedcc.schemas.common import CollectionQuery, Identifier, ListQuery, Page
 from pedcc.schemas.reports import Report
 from pedcc.schemas.tasks import ENDED, EvaluationQuery, Preview, Task, TaskQuery
-from pedcc.services.access import Caller
+from pedcc.services.auth.access import Caller
 
 log = logging.getLogger(__name__)
 
@@ -32,11 +31,7 @@ def _own_task(
     gateway: Services,
     caller: Annotated[Caller, Depends(Needs("teach", in_queried_collection=False))],
 ) -> Task:
-    """A task's id finds it in any collection that the key opens."""
-    task = gateway.backend.tasks.get(task_id)
-    if not caller.may_open(task.collection):
-        raise no_such_task(task_id)
-    return task
+    return gateway.tasks.get(task_id, caller)
 
 
 OwnTask = Annotated[Task, Depends(_own_task)]
@@ -95,25 +90,24 @@ async def _submit(
 @router.get("/tasks", dependencies=[_TEACHER])
 def list_tasks(gateway: Services, query: Annotated[ListQuery, Query()]) -> Page[Task]:
     """Newest first."""
-    return gateway.backend.tasks.page(query)
+    return gateway.tasks.page(query)
 
 
 @router.get("/tasks/{task_id}")
 async def get_task(request: Request, gateway: Services, task: OwnTask, query: Annotated[TaskQuery, Query()]) -> Task:
     if task.status in ENDED or not query.wait:
         return task
-    await while_connected(request, gateway.watcher.until_ended(task.id, query.wait))
-    return await asyncio.to_thread(gateway.backend.tasks.get, task.id)
+    return await while_connected(request, gateway.tasks.wait(task.id, query.wait))
 
 
 @router.get("/tasks/{task_id}/report")
 def get_report(gateway: Services, task: OwnTask) -> Report:
-    return gateway.backend.tasks.report(task.id)
+    return gateway.tasks.report(task.id)
 
 
 @router.post("/tasks/{task_id}/cancel")
 def cancel_task(gateway: Services, task: OwnTask) -> Task:
-    return gateway.backend.tasks.cancel(task.id)
+    return gateway.tasks.cancel(task.id)
 
 
 @router.post("/tasks/{task_id}/retry")

@@ -14,10 +14,10 @@ router = APIRouter(prefix="/admin/versions", tags=["Versions"], dependencies=[AD
 @router.get("")
 def list_versions(gateway: Services, query: Annotated[ListQuery, Query()]) -> Page[VersionInfo]:
     """Newest first."""
-    return gateway.backend.catalogue.versions(query)
+    return gateway.contents.versions(query)
 
 
 @router.post("/{version}/restore")
 def restore_version(gateway: Services, version: int, query: InCollection) -> VersionInfo:
     """Make a new version that is the same as this one."""
-    return gateway.administration.changes.restore(query.collection, version)
+    return gateway.contents.restore(query.collection, version)

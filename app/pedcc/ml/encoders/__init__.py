@@ -1,1 +1,1 @@
-"""The shared frozen encoder: which one, where its weights come from, and the engines that run it."""
+"""The shared frozen encoder: which one, where its weights come from, and the runtimes that run it."""

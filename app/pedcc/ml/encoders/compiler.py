@@ -12,16 +12,16 @@ from pathlib import Path
 import safetensors.numpy
 import torch
 
+from pedcc.arrays import Pixels
 from pedcc.errors import PedccError
-from pedcc.ml.arrays import Pixels
 from pedcc.ml.encoders.network import EncoderNetwork
-from pedcc.ml.encoders.openvino_engine import FLOAT_MODEL, INT8_MODEL, REFERENCE, import_openvino
-from pedcc.ml.encoders.patches import Cutter
-from pedcc.ml.encoders.pictures import generated_pictures
+from pedcc.ml.encoders.openvino_runtime import FLOAT_MODEL, INT8_MODEL, REFERENCE, import_openvino
+from pedcc.ml.encoders.patches import Patchifier
 from pedcc.ml.encoders.rotation import rotate
 from pedcc.ml.encoders.spec import EncoderSpec, spec_from_json
+from pedcc.ml.encoders.synthetic_images import synthetic_images
+from pedcc.ml.encoders.views import VIEWS
 from pedcc.ml.torch_setup import limit_threads
-from pedcc.ml.views import VIEWS
 
 CALIBRATION_PICTURES = 48
 CHECK_PICTURES = 8
@@ -35,17 +35,17 @@ def compile_encoder(spec: EncoderSpec, weights: Path, folder: Path) -> None:
 
     nncf.set_log_level(logging.ERROR)
     network = EncoderNetwork(spec, weights)
-    cutter = Cutter(spec)
+    patchifier = Patchifier(spec)
 
     def inputs(pictures: Pixels) -> list[tuple[torch.Tensor, ...]]:
         """Batches of one: each view of each picture."""
-        cut = (cutter.cut(picture, view) for picture in pictures for view in VIEWS)
+        cut = (patchifier.cut(picture, view) for picture in pictures for view in VIEWS)
         return [tuple(torch.from_numpy(part[None]) for part in patches) for patches in cut]
 
-    pixels = generated_pictures(CHECK_PICTURES, spec.size, seed=1)
+    pixels = synthetic_images(CHECK_PICTURES, spec.size, seed=1)
     features = torch.cat([network(*given) for given in inputs(pixels)]).unflatten(0, (-1, len(VIEWS))).numpy()
     safetensors.numpy.save_file({"pixels": pixels, "features": features}, folder / REFERENCE)
-    calibration = inputs(generated_pictures(CALIBRATION_PICTURES, spec.size, seed=0))
+    calibration = inputs(synthetic_images(CALIBRATION_PICTURES, spec.size, seed=0))
 
     def converted() -> object:
         shapes = [[1, -1, *part.shape[2:]] for part in calibration[0]]

@@ -1,4 +1,4 @@
-"""Load each encoder once, on the best engine for this machine."""
+"""Load each encoder once, on the best runtime for this machine."""
 
 import json
 import logging
@@ -13,13 +13,14 @@ from pathlib import Path
 from filelock import FileLock
 
 from pedcc.errors import Misconfigured
-from pedcc.ml.cores import usable_cores
-from pedcc.ml.encoders.engine import Engine, NoEngine
+from pedcc.ml.encoders.cores import usable_cores
+from pedcc.ml.encoders.encoder import Encoder, NoEncoder
 from pedcc.ml.encoders.gpus import usable_gpus
 from pedcc.ml.encoders.once import Once
-from pedcc.ml.encoders.openvino_engine import checked_engine
-from pedcc.ml.encoders.spec import ENCODERS, EncoderSpec, spec_to_json
+from pedcc.ml.encoders.openvino_runtime import checked_encoder
+from pedcc.ml.encoders.spec import BALANCED, ENCODERS, EncoderSpec, spec_to_json
 from pedcc.ml.encoders.weights import describe_folder, locate_weights
+from pedcc.names import EncoderName
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +31,7 @@ class Encoders:
     def __init__(
         self,
         cache: Path,
-        default: str | None = None,
+        default: EncoderName | None = None,
         *,
         folder: Path | None = None,
         device: str = "auto",
@@ -42,13 +43,13 @@ class Encoders:
         `threads` is how many cores to keep busy, by default all that this process may use.
         With `bulk`, only throughput counts, not the latency of one image.
         """
-        self.default = describe_folder(folder) if folder and not default else ENCODERS[default or "balanced"]
+        self.default = ENCODERS[default] if default else describe_folder(folder) if folder else BALANCED
         self.device = next((f"cuda:{index}" for index in usable_gpus(device)), "cpu")
         self.threads = threads or usable_cores()
         self._cache = cache
         self._bulk = bulk
         self._folder = folder
-        self._engines: dict[EncoderSpec, Once[Engine]] = {}
+        self._loaded: dict[EncoderSpec, Once[Encoder]] = {}
 
     def prepare(self) -> None:
         """Download and compile the default encoder, without loading it."""
@@ -57,24 +58,24 @@ class Encoders:
         elif self.default:
             locate_weights(self.default, self._folder)
 
-    def engine(self, spec: EncoderSpec | None) -> Engine:
+    def get(self, spec: EncoderSpec | None) -> Encoder:
         if spec is None:
-            return NoEngine(self.threads)
-        return (self._engines.get(spec) or self._engines.setdefault(spec, Once(partial(self._load, spec)))).get()
+            return NoEncoder(self.threads)
+        return (self._loaded.get(spec) or self._loaded.setdefault(spec, Once(partial(self._load, spec)))).get()
 
     def check(self) -> None:
-        """Raise `Unavailable` once an engine is broken. This never waits."""
-        for engine in list(self._engines.values()):
-            if engine.loaded:
-                engine.loaded.check()
+        """Raise `Unavailable` once an encoder is broken. This never waits."""
+        for encoder in list(self._loaded.values()):
+            if encoder.loaded:
+                encoder.loaded.check()
 
-    def _load(self, spec: EncoderSpec) -> Engine:
+    def _load(self, spec: EncoderSpec) -> Encoder:
         if self.device == "cpu":
-            return checked_engine(self._compiled(spec), spec, threads=self.threads, bulk=self._bulk)
+            return checked_encoder(self._compiled(spec), spec, threads=self.threads, bulk=self._bulk)
         from pedcc.ml.encoders.network import EncoderNetwork
-        from pedcc.ml.encoders.torch_engine import TorchEngine
+        from pedcc.ml.encoders.torch_runtime import TorchEncoder
 
-        return TorchEngine(EncoderNetwork(spec, locate_weights(spec, self._folder)), spec, self.device)
+        return TorchEncoder(EncoderNetwork(spec, locate_weights(spec, self._folder)), spec, self.device)
 
     def _compiled(self, spec: EncoderSpec) -> Path:
         folder = self._cache / "encoders" / f"{spec.fingerprint}-{RECIPE}-openvino-{version('openvino')}"

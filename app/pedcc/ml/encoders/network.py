@@ -1,4 +1,4 @@
-"""The encoder in PyTorch: the definition that every engine must agree with."""
+"""The encoder in PyTorch: the definition that every runtime must agree with."""
 
 from pathlib import Path
 
@@ -13,9 +13,6 @@ from torch.nn import functional
 
 from pedcc.errors import Misconfigured
 from pedcc.ml.encoders.spec import EncoderSpec
-
-# The mean patch adds two points on line drawings. At the class token's length it costs one on photos.
-MEAN_PATCH_LENGTH = 0.4
 
 
 class EncoderNetwork(nn.Module):
@@ -37,6 +34,7 @@ class EncoderNetwork(nn.Module):
         except (RuntimeError, safetensors.SafetensorError) as error:
             raise Misconfigured(f"{weights} does not hold a {spec.architecture}: {error}") from error
         self.transformer = model
+        self._mean_patch_length = spec.mean_patch_length
         self.patch_embed = _PatchEmbedding(model)
         self.register_buffer("mean", 255 * torch.tensor(spec.mean).repeat(spec.patch**2))
         self.register_buffer("std", 255 * torch.tensor(spec.std).repeat(spec.patch**2))
@@ -52,7 +50,9 @@ class EncoderNetwork(nn.Module):
         assert isinstance(last, Block)
         token = model.norm(_class_token_after(last, tokens))[:, 0]
         patch = model.norm(tokens)[:, model.num_prefix_tokens :].float().mean(dim=1)
-        return torch.cat([functional.normalize(token.float()), MEAN_PATCH_LENGTH * functional.normalize(patch)], dim=1)
+        return torch.cat(
+            [functional.normalize(token.float()), self._mean_patch_length * functional.normalize(patch)], dim=1
+        )
 
 
 class _PatchEmbedding(nn.Module):

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from pedcc.ml.arrays import Integers, Pixels
+from pedcc.arrays import Integers, Pixels
 from pedcc.ml.encoders.spec import EncoderSpec
-from pedcc.ml.views import WHOLE
+from pedcc.ml.encoders.views import WHOLE
 
 _THUMBNAIL = 4  # the side to which a patch shrinks for comparison
 
@@ -17,7 +17,7 @@ class Patches(NamedTuple):
     positions: Integers  # [N], row after row over the image
 
 
-class Cutter:
+class Patchifier:
     def __init__(self, spec: EncoderSpec) -> None:
         self._patch, self._side = spec.patch, spec.size // spec.patch
         radius, odd_share = spec.glance

@@ -3,11 +3,14 @@
 import hashlib
 import json
 import re
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
 from pedcc.errors import Misconfigured
-from pedcc.ml.views import TOLERANCE
+from pedcc.ml.hyperparameters import GLANCE_TOLERANCE
+from pedcc.names import EncoderName
+
+_BEFORE_THEY_WERE_STORED: dict[str, Any] = {"mean_patch_length": 0.4}  # by release 0.1
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,9 @@ class EncoderSpec:
     revision: str | None = field(default=None, compare=False)  # set when `name` is on the Hugging Face Hub
     # A glance takes the patches within this radius, as a share of the side, and this share of all patches beyond it.
     glance: tuple[float, float] = (0.335, 0.056)
-    tolerance: float = field(default=TOLERANCE, compare=False)  # see `Glance`
+    # Beside the class token's 1. The mean patch adds two points on line drawings; at 1 it costs one on photos.
+    mean_patch_length: float = 0.4
+    tolerance: float = field(default=GLANCE_TOLERANCE, compare=False)  # see `Glance`
 
     @property
     def patch(self) -> int:
@@ -34,7 +39,7 @@ class EncoderSpec:
 
     @property
     def fingerprint(self) -> str:
-        identity = [self.architecture, self.weights_sha256, self.size, self.mean, self.std, self.glance]
+        identity = [getattr(self, part.name) for part in fields(self) if part.compare]
         return hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16]
 
 
@@ -47,7 +52,7 @@ def spec_from_json(stored: dict[str, Any] | None) -> EncoderSpec | None:
     if stored is None:
         return None
     values: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in stored.items()}
-    return EncoderSpec(**values)
+    return EncoderSpec(**_BEFORE_THEY_WERE_STORED | values)
 
 
 BALANCED = EncoderSpec(
@@ -60,7 +65,7 @@ BALANCED = EncoderSpec(
     revision="e92009a28e352478c6e975418e05faa03b337559",
 )
 
-ENCODERS = {
+ENCODERS: dict[EncoderName, EncoderSpec | None] = {
     "fast": replace(BALANCED, size=160, tolerance=0.03),
     "balanced": BALANCED,
     "accurate": replace(

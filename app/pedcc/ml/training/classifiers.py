@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pedcc.ml.architectures import PixelBody
-from pedcc.ml.loss import pedcc_loss
+from pedcc.ml.experts.architectures import PixelBody
+from pedcc.ml.experts.loss import pedcc_loss
 from pedcc.ml.training.recipes import Recipe
 
 _BATCH = 256

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pedcc.ml.arrays import Floats, Integers, Pixels
-from pedcc.ml.expert import Expert
-from pedcc.ml.photos import Photos
-from pedcc.ml.refinement import Round
-from pedcc.ml.statistics import measure, positions
+from pedcc.arrays import Floats, Integers, Pixels
+from pedcc.ml.encoders.views import WHOLE
+from pedcc.ml.experts.expert import Expert
+from pedcc.ml.gate.embeddings import Embeddings
+from pedcc.ml.gate.statistics import measure, positions
 from pedcc.ml.training.checkpoints import Checkpoints
 from pedcc.ml.training.fitting import Step
 from pedcc.ml.training.networks import train_network
 from pedcc.ml.training.recipes import Recipe
-from pedcc.ml.views import WHOLE
+from pedcc.ml.training.refinement import RefinementRound
 
 
 @dataclass(frozen=True)
@@ -49,11 +49,11 @@ def train_expert(
     device: str = "cpu",
     on_step: Callable[[Step], None] = lambda step: None,
     checkpoints: Checkpoints | None = None,
-) -> tuple[Expert, list[Round]]:
+) -> tuple[Expert, list[RefinementRound]]:
     """The images of `corrected` labels are too few to train on, so they are remembered instead."""
     taught = images.where([label not in corrected for label in images.labels])
     outputs = tuple(sorted(set(taught.labels)))
-    network, rounds = None, list[Round]()
+    network, rounds = None, list[RefinementRound]()
     if outputs:
         inputs, targets = taught.inputs, positions(taught.labels, outputs)
         held: tuple[Floats | Pixels, Integers] | None = None
@@ -69,6 +69,6 @@ def train_expert(
             on_step=on_step,
             checkpoints=checkpoints,
         )
-    probes = Photos(tuple(taught.labels), taught.features).sample()
-    corrections = Photos(tuple(images.labels), images.features).where(lambda label: label in corrected)
+    probes = Embeddings(tuple(taught.labels), taught.features).sample()
+    corrections = Embeddings(tuple(images.labels), images.features).where(lambda label: label in corrected)
     return Expert(network, outputs, measure(images.features, images.labels), probes, corrections), rounds

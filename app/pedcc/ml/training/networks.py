@@ -8,25 +8,22 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from pedcc.arrays import Floats, Integers, Pixels
 from pedcc.errors import Invalid
-from pedcc.ml.arrays import Floats, Integers, Pixels
-from pedcc.ml.centres import evenly_distributed_centres
-from pedcc.ml.networks import Network, load_network
-from pedcc.ml.pixel_network import build_network
-from pedcc.ml.refinement import Round, a_fifth, refine
+from pedcc.ml.experts.centres import evenly_distributed_centres
+from pedcc.ml.experts.networks import Network, load_network
+from pedcc.ml.experts.pixel_network import build_network
+from pedcc.ml.hyperparameters import HEAD_DROPOUT, HEAD_VARIANCE_FLOOR, HEAD_WIDTH
 from pedcc.ml.training.checkpoints import Checkpoints
 from pedcc.ml.training.classifiers import PedccClassifier, start_small
 from pedcc.ml.training.fitting import Examples, Fitter, Step, seed_random
 from pedcc.ml.training.recipes import Recipe
-
-HEAD_WIDTH = 256
-HEAD_DROPOUT = 0.2
-VARIANCE_FLOOR = 1e-4  # a feature that a small task never varies must not be magnified
+from pedcc.ml.training.refinement import RefinementRound, a_fifth, refine
 
 
 class Trained(NamedTuple):
     network: Network
-    rounds: list[Round]  # of refinement
+    rounds: list[RefinementRound]  # of refinement
 
 
 def train_network(
@@ -67,7 +64,7 @@ def train_network(
     classifier = PedccClassifier(network, torch.from_numpy(centres), recipe).to(device)
     if recipe.initial_scale:
         start_small(classifier, recipe.initial_scale)
-    fitter, rounds = Fitter(recipe, on_step, checkpoints), list[Round]()
+    fitter, rounds = Fitter(recipe, on_step, checkpoints), list[RefinementRound]()
     # A head's steps are too small to share out, and threads that wait for a busy core slow them tenfold.
     with torch_threads(1 if is_head else torch.get_num_threads()):
         fitter.fit(classifier, training, recipe.schedule)
@@ -99,7 +96,7 @@ def torch_threads(count: int) -> Iterator[None]:
 
 
 class _HeadNetwork(nn.Module):
-    """`pedcc.ml.head.Head`, as it trains."""
+    """`pedcc.ml.experts.head.Head`, as it trains."""
 
     shift: Tensor
     spread: Tensor
@@ -108,7 +105,7 @@ class _HeadNetwork(nn.Module):
         super().__init__()
         variance, mean = torch.var_mean(features, dim=0, correction=0)
         self.register_buffer("shift", mean)
-        self.register_buffer("spread", (variance + VARIANCE_FLOOR).sqrt())
+        self.register_buffer("spread", (variance + HEAD_VARIANCE_FLOOR).sqrt())
         self.hidden = nn.Linear(features.shape[1], HEAD_WIDTH)
         self.latent = nn.Linear(HEAD_WIDTH, dimension)
 

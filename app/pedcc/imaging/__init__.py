@@ -1,0 +1,1 @@
+"""Image files to sRGB pixels, within limits on size and memory."""

@@ -1,0 +1,1 @@
+"""What makes independent experts comparable: class statistics, the posterior, its calibration, and glances."""

@@ -1,0 +1,83 @@
+"""Confidence and `unknown`, calibrated by leave-one-out on a sample of the collection's own images."""
+
+from functools import lru_cache, partial
+
+import numpy as np
+
+from pedcc.arrays import Floats, Integers
+from pedcc.ml.gate.embeddings import Embeddings
+from pedcc.ml.gate.posterior import Comparison, Gate, log_softmax
+from pedcc.ml.gate.statistics import Statistics, positions
+from pedcc.ml.hyperparameters import (
+    FLAGGED_PER_MISTAKE,
+    LEAST_FLAGGED,
+    LEAST_SPREAD,
+    MOST_FLAGGED,
+    RUNNER_UP_WEIGHT,
+    SHARPNESS_GRID,
+    SHARPNESS_PRIOR_CAP,
+    SHARPNESS_PRIOR_SLOPE,
+    SHARPNESS_PRIOR_WEIGHT,
+    TAIL_SLOPE,
+)
+
+_SHARPNESSES = np.geomspace(*SHARPNESS_GRID)
+_RIVALS = 32  # nearest classes that take part in the fit
+_MOST_READINGS = 2_000_000  # images × classes; it bounds the work for each new version
+
+
+def familiarity(similarities: Floats) -> Floats:
+    """Along the last axis: the similarity to the nearest class, less a share of that to the runner-up."""
+    padded = np.concatenate([similarities, np.zeros((*similarities.shape[:-1], 1))], axis=-1)
+    runner_up = np.maximum(np.partition(padded, -2)[..., -2], 0)
+    found: Floats = np.minimum(similarities.max(axis=-1), 1) - RUNNER_UP_WEIGHT * runner_up
+    return found
+
+
+def left_out(gate: Gate, statistics: Statistics, photos: Embeddings, view: int) -> tuple[Integers, Comparison]:
+    """The classes and readings of those photos that have a classmate."""
+    targets = positions(photos.labels, statistics.labels)
+    rows = np.flatnonzero(statistics.counts[targets] > 1)[: max(_MOST_READINGS // len(statistics.labels), 200)]
+    return targets[rows], gate.read_without(photos.features[rows, view], targets[rows])
+
+
+class Calibration:
+    def __init__(
+        self, targets: Integers, probes: Comparison, counts: Integers, least_rate: float = LEAST_FLAGGED
+    ) -> None:
+        """`targets` and `probes` come from `left_out`. `counts` are the images of each class."""
+        self.sharpness = _best_sharpness(probes.distances, targets, float(counts.mean()))
+        mistakes = np.count_nonzero(probes.distances.argmin(axis=1) != targets)
+        usual_rate = float(np.clip(FLAGGED_PER_MISTAKE * mistakes / max(len(targets), 1), least_rate, MOST_FLAGGED))
+        self._threshold = lru_cache(8)(partial(_threshold, familiarity(probes.similarities), usual_rate))
+
+    def confidences(self, distances: Floats) -> Floats:
+        """softmax(−β log d²). The posterior's own temperature differs thirtyfold between collections."""
+        return np.exp(log_softmax(-self.sharpness * np.log1p(distances)))
+
+    def threshold(self, rate: float | None = None) -> float:
+        """The familiarity under which an image is unknown. `rate` is the share of taught images to flag."""
+        return self._threshold(rate)
+
+
+def _threshold(seen: Floats, usual_rate: float, rate: float | None) -> float:
+    if rate == 0 or not len(seen):  # until a class has a second image, nothing says how far its images stray
+        return -1
+    share = rate or usual_rate
+    # A new image falls under the lowest of n once in n + 1 times. For a rarer share, go below them all.
+    beyond = max(-np.log(share * (len(seen) + 1)), 0) * max(float(seen.std()), LEAST_SPREAD / len(seen))
+    threshold = float(np.quantile(seen, share, method="weibull") - TAIL_SLOPE * beyond)
+    # In a small collection one stray photo is the lowest share, and would let every stranger in.
+    return threshold if rate else max(threshold, float(np.median(seen)) / 2)
+
+
+def _best_sharpness(distances: Floats, targets: Integers, images_a_class: float) -> float:
+    """The least log-loss, with a prior that decides while there are few images or no mistakes."""
+    expected = min(SHARPNESS_PRIOR_SLOPE * np.sqrt(images_a_class), SHARPNESS_PRIOR_CAP)
+    prior = SHARPNESS_PRIOR_WEIGHT * np.log(_SHARPNESSES / expected) ** 2
+    logs = np.log1p(distances)
+    own = logs[np.arange(len(targets)), targets][:, None]
+    logs[np.arange(len(targets)), targets] = np.inf
+    rivals = np.partition(logs, min(_RIVALS, logs.shape[1] - 1), axis=1)[:, :_RIVALS]
+    losses = [-log_softmax(-sharpness * np.hstack([own, rivals]))[:, 0].sum() for sharpness in _SHARPNESSES]
+    return float(_SHARPNESSES[np.argmin(losses + prior)])

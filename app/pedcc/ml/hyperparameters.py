@@ -1,0 +1,57 @@
+"""Every tuned constant above the encoder, with its reason. They were chosen on training images.
+
+They shape the answers of versions that users have stored, so `tests/ml/test_stored_answers.py` pins those answers.
+What shapes an encoder's features is part of its `EncoderSpec`. The schedules of training are in `training/recipes.py`.
+"""
+
+# --- The gate ---
+
+SHRINKAGE = 0.1  # of the shared covariance toward a sphere, since there are often fewer images than dimensions
+# With one image a class, or identical ones, there is no scatter. This floor, far under the
+# variance of real photos, then leaves a sharp nearest-mean rule that no cosine can outvote.
+LEAST_VARIANCE = 1e-5
+# The mean of n images is itself uncertain. Without this allowance, classes of two or three
+# images lose nearly everything to large neighbours.
+SMALL_CLASS_ALLOWANCE = 0.35
+# w, the gate's weight in the score. A head knows little that the gate does not; a network of its own may.
+HEAD_WEIGHT = 1 / 25
+OWN_NETWORK_WEIGHT = 1 / 150
+MOST_CORRECTIONS = 4  # images of an existing class that are remembered one by one; a network would learn nothing
+
+# --- Calibration ---
+
+CALIBRATION_SAMPLE = 2000  # images; enough to place a threshold at 1%
+SHARPNESS_GRID = (4, 128, 21)  # from, to and steps: β is the best of these
+# While there are few images or no mistakes, a prior decides: β near 7·√(images a class), and at most 20.
+SHARPNESS_PRIOR_SLOPE, SHARPNESS_PRIOR_CAP, SHARPNESS_PRIOR_WEIGHT = 7, 20, 5
+# The share of taught images to flag is a third of the share answered wrongly, within these bounds.
+# Photos that are almost never confused tend to be alike, and later ones will stray further.
+FLAGGED_PER_MISTAKE, LEAST_FLAGGED, MOST_FLAGGED = 1 / 3, 0.01, 0.05
+RUNNER_UP_WEIGHT = 0.5  # against familiarity, since an untaught look-alike resembles several classes
+# A threshold under every sampled image lies this many spreads lower for each e-fold of rarity. The spread of n images
+# is taken to be at least the second number over n.
+TAIL_SLOPE, LEAST_SPREAD = 0.15, 0.3
+
+# --- Glances ---
+
+GLANCE_TOLERANCE = 0.003  # the share of the taught images that a glance may mislead about, unless the encoder says
+GLANCE_CLASS_TOLERANCE = 5  # one class may lose this many times the collection's share
+GLANCE_LEAST_PROBES = 100  # fewer cannot show that glances are safe
+GLANCE_LEAST_IMAGES = 5  # of a class; fewer do not show where in the frame it differs from the others
+GLANCE_RIVALS = 3  # the nearest classes, which all need that many
+GLANCE_LEAST_DOUBT = 0.02  # of the probes get a second look even if none is misled, since later photos stray further
+GLANCE_LEAST_SURE = 0.45  # a glance costs two fifths of a whole look, so it has to save more than that
+GLANCE_LEAST_FLAGGED = 0.02  # twice the usual, since an image is unknown only if the glance doubted it too
+GLANCE_WEIGHT = 0.3  # in a second look: it adds to the whole image without outvoting it
+
+# --- Heads ---
+
+HEAD_WIDTH = 256  # of the hidden layer; it keeps a head under a megabyte
+HEAD_DROPOUT = 0.2  # on the features, since a task may have only a few images a class
+HEAD_VARIANCE_FLOOR = 1e-4  # a feature that a small task never varies must not be magnified
+
+# --- Reports ---
+
+MISLABELLED_CONFIDENCE = 0.9  # in another class, at which a taught image looks mislabelled
+# A class needs more images under 5, or under 30 while under 70% right.
+FEW_IMAGES, ENOUGH_IMAGES, WEAK_ACCURACY = 5, 30, 0.7

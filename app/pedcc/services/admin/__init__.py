@@ -1,0 +1,1 @@
+"""Collections, backups and the clean-up."""

@@ -1,0 +1,34 @@
+"""Erase what nothing needs any more. Safe to run in every process at once."""
+
+import time
+
+from pedcc.registry import retention
+from pedcc.services.backend import Backend
+from pedcc.services.periodic import PeriodicJob
+from pedcc.services.versions import sums_cache
+from pedcc.storage.files import ARTIFACTS, CHECKPOINTS, UPLOADS, task_of
+
+
+def start_cleaning(backend: Backend) -> PeriodicJob:
+    return PeriodicJob("clean-up", lambda: clean_up(backend), backend.settings.orphan_seconds / 4)
+
+
+def clean_up(backend: Backend) -> None:
+    """Files are listed before the registry is asked, so that a file is never newer than the answer."""
+    store, settings = backend.store, backend.settings
+    # An upload is written a moment before its task's row, and only age tells that from an orphan.
+    settled = time.time() - settings.orphan_seconds
+    uploads, checkpoints, artifacts = (
+        [key for key, written in store.listing(folder) if written < settled]
+        for folder in (UPLOADS, CHECKPOINTS, ARTIFACTS)
+    )
+    retention.expire_uploads(backend.database, settings.failed_upload_seconds)
+    needed = retention.tasks_with_uploads(backend.database)
+    running, published = retention.running_tasks_and_artifacts(backend.database)
+    for key in uploads + checkpoints:
+        if task_of(key) not in needed:
+            store.delete(key)
+    for key in artifacts:
+        if task_of(key) not in running and key not in published:
+            store.delete(key)
+    sums_cache.erase_stale(backend)

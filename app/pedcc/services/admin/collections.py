@@ -1,0 +1,53 @@
+"""Create, list, configure and delete collections."""
+
+from contextlib import suppress
+from typing import Any
+
+from pedcc.errors import Invalid, Unavailable, some
+from pedcc.ml.encoders.spec import ENCODERS, EncoderSpec, short_name, spec_from_json, spec_to_json
+from pedcc.registry.collections import Collections
+from pedcc.schemas.catalogue import CollectionChange, CollectionInfo, CollectionSettings, NewCollection
+from pedcc.schemas.common import Page, Paging
+from pedcc.services.auth.access import Access
+from pedcc.services.backend import Backend
+from pedcc.services.versions import sums_cache
+from pedcc.storage.files import erase_working_files
+
+
+class CollectionAdmin:
+    """The registry changes first. A file that the store cannot erase now is an orphan, which the clean-up erases."""
+
+    def __init__(self, backend: Backend, access: Access, default_encoder: EncoderSpec | None) -> None:
+        self._backend = backend
+        self._access = access
+        self._default_encoder = default_encoder
+        self._collections = Collections(backend.database, lambda pinned: short_name(spec_from_json(pinned)))
+
+    def page(self, paging: Paging) -> Page[CollectionInfo]:
+        return self._collections.page(paging)
+
+    def get(self, name: str) -> CollectionInfo:
+        return self._collections.get(name)
+
+    def create(self, new: NewCollection) -> CollectionInfo:
+        encoder = ENCODERS[new.encoder] if new.encoder else self._default_encoder
+        settings = CollectionSettings(**new.model_dump(exclude_none=True))
+        return self._collections.create(new.name, spec_to_json(encoder), settings)
+
+    def configure(self, name: str, change: CollectionChange) -> CollectionInfo:
+        changes: dict[str, Any] = change.model_dump(exclude_none=True)
+        changes |= change.model_dump(include=change.model_fields_set & {"unknown_rate", "pixel_range"})  # null resets
+        if change.encoder:
+            changes["encoder"] = spec_to_json(ENCODERS[change.encoder])
+        if not changes:
+            raise Invalid(f"Give at least one of {some(CollectionChange.model_fields, 20)}.")
+        return self._collections.configure(name, changes)
+
+    def delete(self, name: str) -> None:
+        leftovers = self._collections.delete(name)
+        self._access.forget(leftovers.key_digests)
+        with suppress(Unavailable):
+            erase_working_files(self._backend.store, leftovers.task_ids)
+            for key in leftovers.artifacts:
+                self._backend.store.delete(key)
+            sums_cache.erase_stale(self._backend)

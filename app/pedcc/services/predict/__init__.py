@@ -1,0 +1,1 @@
+"""Answering requests: the predictor, the loaded models, and the recogniser that needs no server."""

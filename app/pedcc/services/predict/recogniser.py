@@ -1,0 +1,46 @@
+"""`pedcc.Recogniser`: predict from a backup, with no server."""
+
+import io
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from pedcc.imaging.decoder import Decoder
+from pedcc.ml.encoders.spec import spec_from_json
+from pedcc.registry.catalogue import Catalogue
+from pedcc.registry.editing import no_such_collection
+from pedcc.schemas.common import DEFAULT_COLLECTION
+from pedcc.schemas.predictions import Prediction, PredictQuery, Scoring
+from pedcc.services.admin import backups
+from pedcc.services.backend import encoders_for
+from pedcc.services.versions.model import ImageFile, Model
+from pedcc.services.versions.snapshots import build_snapshot
+from pedcc.settings import load_settings
+
+
+class Recogniser:
+    """Safe to share between threads. The encoder comes from the cache, PEDCC_ENCODER_DIR or the Hub."""
+
+    def __init__(self, backup: str | os.PathLike[str], collection: str = DEFAULT_COLLECTION) -> None:
+        with backups.opened(Path(backup)) as opened:
+            catalogue = Catalogue(opened.database)
+            version = catalogue.latest(collection)
+            if version is None:
+                raise no_such_collection(collection)
+            self._snapshot = build_snapshot(version, catalogue.describe(version), opened.artifact)
+        settings = load_settings()
+        self.collection = collection
+        self._decoder = Decoder(settings.max_image_pixels)
+        self._encoder = encoders_for(settings).get(spec_from_json(self._snapshot.description.encoder))
+
+    def predict(
+        self,
+        image: str | os.PathLike[str] | bytes,
+        *,
+        top_k: int = 1,
+        classes: Sequence[str] = (),
+        scoring: Scoring | None = None,
+    ) -> Prediction:
+        query = PredictQuery(collection=self.collection, top_k=top_k, classes=list(classes), scoring=scoring)
+        data = image if isinstance(image, bytes) else Path(image).read_bytes()
+        return Model(self._snapshot, self._encoder, query).predict(ImageFile(self._decoder, lambda: io.BytesIO(data)))
