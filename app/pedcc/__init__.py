@@ -14,7 +14,7 @@ __all__ = ["Client", "PedccError", "Recogniser", "TaskFailed"]
 _HOMES = {
     "Client": "client.client",
     "PedccError": "errors",
-    "Recogniser": "services.recogniser",
+    "Recogniser": "services.predict.recogniser",
     "TaskFailed": "client.teaching",
 }
 

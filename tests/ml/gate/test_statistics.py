@@ -4,8 +4,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from pedcc.ml.experts.expert import Expert
-from pedcc.ml.gate.embeddings import SAMPLE, Embeddings
+from pedcc.ml.gate.embeddings import Embeddings
 from pedcc.ml.gate.statistics import measure, pool
+from pedcc.ml.hyperparameters import CALIBRATION_SAMPLE
 
 
 @given(st.lists(st.tuples(st.sampled_from("abcd"), st.integers(0, 3)), min_size=1, max_size=40), st.integers(0, 99))
@@ -23,10 +24,13 @@ def test_pooled_sums_are_the_statistics_of_the_joined_images(images, seed):
 
 
 def test_a_sample_of_samples_is_the_sample_of_everything():
-    features = np.random.default_rng(0).standard_normal((3 * SAMPLE, 4))
-    parts = [Embeddings(("a",) * len(part), part) for part in np.split(features, [SAMPLE // 4, 2 * SAMPLE])]
+    features = np.random.default_rng(0).standard_normal((3 * CALIBRATION_SAMPLE, 4))
+    parts = [
+        Embeddings(("a",) * len(part), part)
+        for part in np.split(features, [CALIBRATION_SAMPLE // 4, 2 * CALIBRATION_SAMPLE])
+    ]
     whole = Embeddings.joined(parts).sample()
-    assert len(whole.labels) == SAMPLE
+    assert len(whole.labels) == CALIBRATION_SAMPLE
     assert_array_equal(Embeddings.joined(part.sample() for part in reversed(parts)).sample().features, whole.features)
 
 
