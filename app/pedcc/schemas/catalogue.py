@@ -50,7 +50,7 @@ class Merge(Request):
 
 
 class RemovalQuery(CollectionQuery):
-    purge: bool = Field(False, description="Also erase its file, so that no version can bring it back.")
+    purge: bool = Field(False, description="Also erase it, so that no version can bring it back.")
 
 
 class ExpertInfo(BaseModel):
@@ -78,7 +78,7 @@ class CollectionSettings(BaseModel):
 
 
 class CollectionChange(Request):
-    encoder: EncoderName | None = Field(None, description="Fixed once there is an expert.")
+    encoder: EncoderName | None = Field(None, description="Once there is an expert, only a rebuild changes it.")
     scoring: Scoring | None = None
     unknown_rate: Annotated[float, Field(ge=0, le=0.5)] | None = Field(
         None, description="The share of taught classes' images to flag as unknown. Null lets it set itself."
@@ -86,6 +86,7 @@ class CollectionChange(Request):
     pixel_range: PixelRange | None = Field(
         None, description="Black and white in 16-bit and float images. The first task with such files sets it."
     )
+    keep_images: bool | None = Field(None, description="Keep each taught file. Turning it off erases them.")
 
 
 class NewCollection(CollectionChange):
@@ -95,6 +96,7 @@ class NewCollection(CollectionChange):
 class CollectionInfo(CollectionSettings):
     name: str
     encoder: str
+    keep_images: bool = False
     version: int
     classes: int
     experts: int

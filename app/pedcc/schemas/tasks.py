@@ -5,10 +5,13 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, field_validator
 
+from pedcc.names import EncoderName
+from pedcc.schemas.catalogue import PixelRange
 from pedcc.schemas.common import CollectionQuery, Label, Request
 from pedcc.schemas.predictions import Scoring
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+Kind = Literal["learn", "evaluate", "rebuild", "change"]
 ENDED = ("succeeded", "failed", "cancelled")
 
 
@@ -17,6 +20,9 @@ class TaskOptions(Request):
     name_encoding: str = Field("utf-8", description="The code page of file names that are not UTF-8.")
     new_classes: bool = Field(True, description="False refuses a label that does not exist yet.")
     replace: bool = Field(False, description="These labels' earlier images no longer count.")
+    sync: bool = Field(
+        False, description="Also remove the images that came from these folders and are no longer there."
+    )
     architecture: Literal["head", "cnn", "lenet", "vgg", "wrn-28-10"] | None = None
     preset: Literal["paper1", "paper2"] | None = Field(None, description="That paper's training settings.")
     mirror: bool | None = Field(None, description="Also train on mirror images. Not for characters.")
@@ -31,7 +37,9 @@ class TaskOptions(Request):
     global_epochs: int | None = Field(None, ge=1, le=10_000)
 
     def for_training(self) -> dict[str, Any]:
-        return self.model_dump(exclude={"labels_from", "name_encoding", "new_classes", "replace"}, exclude_none=True)
+        return self.model_dump(
+            exclude={"labels_from", "name_encoding", "new_classes", "replace", "sync"}, exclude_none=True
+        )
 
     @field_validator("name_encoding")
     @classmethod
@@ -57,6 +65,13 @@ class EvaluationQuery(CollectionQuery):
     classes: list[Label] = Field([], description="Let only these classes compete.")
 
 
+class RebuildRequest(Request):
+    """What is left out stays as it is."""
+
+    encoder: EncoderName | None = None
+    pixel_range: PixelRange | None = None
+
+
 class Progress(BaseModel):
     stage: str
     done: int
@@ -73,18 +88,23 @@ class Skipped(BaseModel):
 
 class Task(BaseModel):
     id: str
-    kind: Literal["learn", "evaluate"]
+    kind: Kind
     collection: str
     status: Status
     progress: Progress
     classes: list[str]
     accepted: int = Field(description="Images trained on. Until the task ends, those that look usable.")
+    already_taught: int = Field(0, description="Images that the collection already held under the same label.")
+    relabelled: int = Field(0, description="Images that it held under another label. `accepted` counts them too.")
+    removed: int = Field(0, description="Images that no longer count, through `replace` or `sync`.")
     skipped: list[Skipped]
     warnings: list[str]
     expert_id: str | None
     version: int | None
     error: str | None
     attempts: int
+    key_id: str | None = Field(None, description="Of the key that sent it, or `admin`.")
+    key_name: str | None = None
     created_at: datetime
     ended_at: datetime | None
 
@@ -92,5 +112,8 @@ class Task(BaseModel):
 class Preview(BaseModel):
     classes: dict[str, int] = Field(description="Training images that look usable, by label.")
     held_out: int
+    already_taught: int = 0
+    relabelled: int = 0
+    removed: list[str] = Field(default=[], description="The names of the images that `replace` or `sync` would remove.")
     skipped: list[Skipped]
     warnings: list[str] = Field(default=[], description="What may be wrong with the labels as they were read.")
