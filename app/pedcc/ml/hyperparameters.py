@@ -55,3 +55,11 @@ HEAD_VARIANCE_FLOOR = 1e-4  # a feature that a small task never varies must not 
 MISLABELLED_CONFIDENCE = 0.9  # in another class, at which a taught image looks mislabelled
 # A class needs more images under 5, or under 30 while under 70% right.
 FEW_IMAGES, ENOUGH_IMAGES, WEAK_ACCURACY = 5, 30, 0.7
+
+# --- Near copies ---
+
+COPY_LEAST_SKETCH = 0.5
+COPY_LEAST_COSINE = 0.85
+COPY_LEAST_SKETCH_ALONE = 0.8
+COPY_CANDIDATES = 3
+SAME_PHOTO_COSINE = 0.9999
