@@ -2,7 +2,7 @@
 
 import os
 import tarfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -41,15 +41,17 @@ def file_chunks(path: Path) -> Iterator[bytes]:
             yield chunk
 
 
-def folder_as_tar(folder: Path) -> Iterator[bytes]:
+def folder_as_tar(folder: Path, stand_in: Callable[[Path], bytes | None] = lambda path: None) -> Iterator[bytes]:
+    """`stand_in` may give other content to send under a file's name."""
     top = Path(os.path.normpath(folder.absolute())).name.lstrip(".")  # it was asked for by name, even if hidden
     for path in files_under(folder):
         header = tarfile.TarInfo(f"{top}/{path.relative_to(folder).as_posix()}")
+        content = stand_in(path)
         with reading(path):
-            header.size = path.stat().st_size
+            header.size = len(content) if content else path.stat().st_size
         yield header.tobuf(tarfile.GNU_FORMAT)
         sent = 0
-        for chunk in file_chunks(path):
+        for chunk in [content] if content else file_chunks(path):
             sent += len(chunk)
             yield chunk
         if sent != header.size:

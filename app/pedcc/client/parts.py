@@ -32,7 +32,7 @@ class Part(NamedTuple):
 
 
 def text_part(field: str, text: str) -> Part:
-    return _bytes_part(field, "", text.encode(errors="surrogateescape"))
+    return bytes_part(field, "", text.encode(errors="surrogateescape"))
 
 
 def image_part(field: str, source: Source, position: int = 0) -> Part:
@@ -40,7 +40,7 @@ def image_part(field: str, source: Source, position: int = 0) -> Part:
         path = Path(source)
         with reading(path):
             return Part(field, str(path), path.stat().st_size, partial(file_chunks, path))
-    return _bytes_part(field, f"image-{position}", source if isinstance(source, bytes) else _encoded(source))
+    return bytes_part(field, f"image-{position}", source if isinstance(source, bytes) else _encoded(source))
 
 
 def image_parts(sources: Iterable[Source]) -> Iterator[Part]:
@@ -83,7 +83,7 @@ def multipart(parts: Iterable[Part], on_sent: Callable[[int], None] = lambda tot
     yield bytes(buffer) + f"--{_BOUNDARY}--\r\n".encode()
 
 
-def _bytes_part(field: str, name: str, data: bytes) -> Part:
+def bytes_part(field: str, name: str, data: bytes) -> Part:
     return Part(field, name, len(data), lambda: [data])
 
 
