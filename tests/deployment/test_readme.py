@@ -34,7 +34,18 @@ def test_the_manual_names_every_setting_and_route(service):
     assert [route for route in routes if f"{route}`" not in re.sub(r"\{\w+\}", "{}", manual)] == []
 
 
-def test_every_link_in_the_manual_leads_to_a_file():
-    links = [page.parent / link for page in PAGES for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())]
-    assert links
-    assert [link for link in links if not link.exists()] == []
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in re.findall(r"(?m)^#+ (.+)", prose)}
+
+
+def test_every_link_in_the_manual_leads_to_a_file_and_a_heading():
+    links = [
+        (page.name, page.parent / (file or page.name), anchor)
+        for page in [*PAGES, ROOT / "CHANGELOG.md"]
+        for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text())
+    ]
+    assert any(anchor for _, _, anchor in links)
+    assert [(page, file.name) for page, file, _ in links if not file.exists()] == []
+    assert [(page, file.name, anchor) for page, file, anchor in links if anchor and anchor not in anchors(file)] == []
