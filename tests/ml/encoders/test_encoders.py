@@ -13,14 +13,14 @@ import timm
 import torch
 
 from pedcc.arrays import unit
-from pedcc.errors import Misconfigured
+from pedcc.errors import Invalid, Misconfigured
 from pedcc.ml.encoders import openvino_runtime
 from pedcc.ml.encoders.encoder import every_view
 from pedcc.ml.encoders.loading import Encoders
 from pedcc.ml.encoders.network import EncoderNetwork
 from pedcc.ml.encoders.patches import Patchifier
 from pedcc.ml.encoders.rotation import rotate
-from pedcc.ml.encoders.spec import BALANCED, ENCODERS
+from pedcc.ml.encoders.spec import BALANCED, ENCODERS, spec_named
 from pedcc.ml.encoders.torch_runtime import TorchEncoder
 from pedcc.ml.encoders.views import VIEWS, WHOLE
 from pedcc.ml.encoders.weights import describe_folder, locate_weights
@@ -141,4 +141,6 @@ def test_whatever_shapes_the_features_changes_the_fingerprint(change):
 
 
 def test_every_name_that_users_can_give_is_an_encoder():
-    assert list(ENCODERS) == list(get_args(EncoderName))
+    assert [spec_named(name) for name in get_args(EncoderName)] == list(ENCODERS.values())
+    with pytest.raises(Invalid, match=r"no encoder 'quick'\. Choose one of 'fast'"):
+        spec_named("quick")

@@ -26,7 +26,7 @@ def test_a_failed_load_is_shared_and_tried_again_after_growing_pauses(tmp_path, 
     monkeypatch.setattr(once, "monotonic", lambda: now)
     monkeypatch.setattr(Encoders, "_load", load)
     encoders = Encoders(tmp_path, device="cpu")
-    assert {str(outcome) for outcome in together(*[partial(encoders.encoder, FAST)] * 8)} == {"no network"}
+    assert {str(outcome) for outcome in together(*[partial(encoders.get, FAST)] * 8)} == {"no network"}
     while (now := now + 1) < 195:
         with pytest.raises(Misconfigured, match="no network"):
             encoders.get(FAST)
@@ -46,7 +46,7 @@ def test_a_slow_load_holds_up_no_other_encoder(tmp_path, monkeypatch):
     monkeypatch.setattr(Encoders, "_load", load)
     encoders = Encoders(tmp_path, device="cpu")
     with ThreadPoolExecutor(1) as thread:
-        slow = thread.submit(encoders.encoder, ACCURATE)
+        slow = thread.submit(encoders.get, ACCURATE)
         started.wait()
         assert encoders.get(FAST).concurrency == FAST.size
         encoders.check()

@@ -18,7 +18,7 @@ from pedcc.ml.encoders.encoder import Encoder, NoEncoder
 from pedcc.ml.encoders.gpus import usable_gpus
 from pedcc.ml.encoders.once import Once
 from pedcc.ml.encoders.openvino_runtime import checked_encoder
-from pedcc.ml.encoders.spec import BALANCED, ENCODERS, EncoderSpec, spec_to_json
+from pedcc.ml.encoders.spec import BALANCED, EncoderSpec, spec_named, spec_to_json
 from pedcc.ml.encoders.weights import describe_folder, locate_weights
 from pedcc.names import EncoderName
 
@@ -43,7 +43,7 @@ class Encoders:
         `threads` is how many cores to keep busy, by default all that this process may use.
         With `bulk`, only throughput counts, not the latency of one image.
         """
-        self.default = ENCODERS[default] if default else describe_folder(folder) if folder else BALANCED
+        self.default = spec_named(default) if default else describe_folder(folder) if folder else BALANCED
         self.device = next((f"cuda:{index}" for index in usable_gpus(device)), "cpu")
         self.threads = threads or usable_cores()
         self._cache = cache

@@ -6,7 +6,7 @@ import re
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
-from pedcc.errors import Misconfigured
+from pedcc.errors import Invalid, Misconfigured, some
 from pedcc.ml.hyperparameters import GLANCE_TOLERANCE
 from pedcc.names import EncoderName
 
@@ -77,6 +77,14 @@ ENCODERS: dict[EncoderName, EncoderSpec | None] = {
     ),
     "none": None,
 }
+
+
+def spec_named(name: str) -> EncoderSpec | None:
+    """The encoder that a user means by a name."""
+    for known, spec in ENCODERS.items():
+        if name == known:
+            return spec
+    raise Invalid(f"There is no encoder {name!r}. Choose one of {some(ENCODERS)}.")
 
 
 def short_name(spec: EncoderSpec | None) -> str:
