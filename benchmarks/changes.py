@@ -12,12 +12,12 @@ from benchmarks.reporting import describe_machine, heading, row
 from pedcc.ml.ensemble import Ensemble
 from pedcc.ml.experts.expert import Expert
 from pedcc.ml.experts.pooled import Pooled
-from pedcc.ml.training.experts import train_expert
 from pedcc.registry.editor import Editor
 from pedcc.services.admin import backups
 from pedcc.services.backend import Backend
 from pedcc.services.versions.snapshots import build_snapshot
 from pedcc.settings import Settings
+from tests.support.experts import train_expert
 from tests.support.stock import stock
 
 

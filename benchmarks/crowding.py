@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks import datasets, load, offline, serving
 from benchmarks.reporting import describe_machine, heading, row
-from pedcc.ml.training.experts import train_expert
+from tests.support.experts import train_expert
 from tests.support.processes import ADMIN_KEY, Service
 from tests.support.servers import Redis
 from tests.support.stock import stock

@@ -12,8 +12,8 @@ from playwright.sync_api import Page
 from benchmarks import datasets, inputs, load, offline, scale, serving
 from benchmarks.datasets import Item, as_zip
 from benchmarks.reporting import describe_machine, heading, row
-from pedcc.ml.training.experts import train_expert
 from tests.support.browser import choose, chromium, go, press
+from tests.support.experts import train_expert
 from tests.support.pictures import write_folder
 from tests.support.processes import ADMIN_KEY, PEDCC, Service, environment
 from tests.support.stock import stock

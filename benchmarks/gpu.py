@@ -22,8 +22,9 @@ from pedcc.ml.encoders.torch_runtime import BATCH, TorchEncoder
 from pedcc.ml.encoders.views import VIEWS, WHOLE
 from pedcc.ml.experts.expert import Expert
 from pedcc.ml.experts.networks import cosines
-from pedcc.ml.training.experts import Images, train_expert
+from pedcc.ml.training.experts import Images
 from pedcc.parallel import each_file
+from tests.support.experts import in_format_1, train_expert
 
 
 def main() -> None:
@@ -60,7 +61,7 @@ def main() -> None:
     images = Images(
         [f"{n % BATCH:02}" for n in range(options.images)], through(partial(every_view, encoder), options.images)
     )
-    stored = Expert.from_bytes(train_expert(images, device=options.device)[0].to_bytes())
+    stored = Expert.from_bytes(in_format_1(train_expert(images, device=options.device)[0]))
     row(f"seconds to learn {options.images:,} images", time.perf_counter() - started)
     row(
         "share that this expert answers rightly on the CPU",

@@ -22,9 +22,10 @@ from pedcc.ml.ensemble import Ensemble
 from pedcc.ml.experts.architectures import ARCHITECTURES
 from pedcc.ml.experts.pooled import Pooled
 from pedcc.ml.scorer import Answer, Scorer
-from pedcc.ml.training.experts import Images, train_expert
+from pedcc.ml.training.experts import Images
 from pedcc.ml.training.recipes import Recipe
 from pedcc.parallel import each_file
+from tests.support.experts import train_expert
 
 
 @cache

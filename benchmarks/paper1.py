@@ -16,8 +16,8 @@ from pedcc.ml.ensemble import Ensemble
 from pedcc.ml.experts.expert import Expert
 from pedcc.ml.experts.pooled import Pooled
 from pedcc.ml.training import refinement
-from pedcc.ml.training.experts import train_expert
 from pedcc.ml.training.recipes import Recipe, recipe_for
+from tests.support.experts import train_expert
 
 TABLES = {
     "emnist": ["10+10", "20+20", "30+10", "20+10+10", "softmax"],

@@ -15,7 +15,7 @@ from pedcc.ml.experts.centres import evenly_distributed_centres
 from pedcc.ml.experts.expert import Expert
 from pedcc.ml.gate.embeddings import Embeddings
 from pedcc.ml.gate.statistics import measure
-from pedcc.ml.training.experts import train_expert
+from tests.support.experts import train_expert
 from tests.support.processes import Service
 from tests.support.stock import stock
 

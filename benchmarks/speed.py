@@ -13,7 +13,7 @@ from benchmarks import datasets, load, offline, rival, serving
 from benchmarks.datasets import Item
 from benchmarks.encoders import SPECS
 from benchmarks.reporting import describe_machine, heading, row
-from pedcc.ml.training.experts import train_expert
+from tests.support.experts import train_expert
 from tests.support.processes import Process, Service, free_port
 from tests.support.stock import stock
 

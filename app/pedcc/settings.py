@@ -23,6 +23,7 @@ class Settings(BaseSettings):
     storage_url: str | None = None
     encoder: EncoderName | None = None
     encoder_dir: Path | None = None
+    keep_images: bool = True
     device: Literal["auto", "cpu", "cuda"] = "auto"
     threads: PositiveInt | None = None
     root_path: str = Field("", pattern=r"^(/[A-Za-z0-9._~-]+)*/?$")
@@ -49,6 +50,7 @@ class Settings(BaseSettings):
     shutdown_seconds: NonNegativeFloat = 5
     outage_seconds: NonNegativeFloat = 300
     failed_upload_seconds: NonNegativeFloat = 7 * 24 * 3600
+    report_seconds: PositiveFloat = 365 * 24 * 3600
     orphan_seconds: PositiveFloat = 3600
 
     def revealed(self) -> dict[str, object]:

@@ -13,6 +13,7 @@ from pedcc.ml.experts.pooled import Pooled
 from pedcc.ml.gate.posterior import log_softmax
 from pedcc.ml.scorer import Scorer
 from pedcc.ml.training.experts import Images
+from tests.support.experts import in_format_1
 from tests.support.features import clusters, ensemble_of, expert_for
 
 TASKS = [[0, 1, 2], [3], [4, 5], [6, 7, 8], [2, 9]]  # class 2 is in two of them
@@ -22,7 +23,7 @@ QUESTIONS = clusters(range(12), 4, seed=99, noise=0.25)
 @pytest.fixture(scope="module")
 def experts():
     trained = [expert_for(clusters(task, 12, seed)) for seed, task in enumerate(TASKS)]
-    return [(f"expert {number}", Expert.from_bytes(expert.to_bytes())) for number, expert in enumerate(trained)]
+    return [(f"expert {number}", Expert.from_bytes(in_format_1(expert))) for number, expert in enumerate(trained)]
 
 
 def running_every_expert(experts, features, gated, classes):

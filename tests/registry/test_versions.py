@@ -33,7 +33,7 @@ def test_no_later_change_alters_a_version_and_each_can_be_restored(database):
         lambda: changes.change_class("default", a_class(), ClassChange(label=dice.choice("abcxyz"), metadata={"n": 1})),
         lambda: changes.merge_class("default", a_class(), a_class()),
         lambda: changes.delete_class("default", a_class()),
-        lambda: changes.remove_expert("default", dice.choice(list(now().experts)), purge=False),
+        lambda: changes.remove_expert("default", dice.choice(list(now().experts))),
         lambda: changes.restore("default", dice.choice(list(seen)).number),
     ]
     for _ in range(60):

@@ -58,7 +58,7 @@ class Installation:
         return sums_cache.keep(self.backend, loaded), self.reads
 
     def assert_as_if_read_anew(self, snapshot):
-        anew = build_snapshot(snapshot.version, self.description, self._artifact)
+        anew = build_snapshot(self.backend.database, self._artifact, snapshot.version, self.description)
         for features in QUESTIONS:
             found, expected = (Scorer(each.ensemble, top_k=2).answer(features) for each in (snapshot, anew))
             assert found.unknown == expected.unknown
@@ -127,7 +127,7 @@ def test_merging_splitting_deleting_and_removing_stay_exact(shop):
         lambda: changes.merge_class("default", ids["class 03"], ids["class 04"]),
         lambda: changes.restore("default", 36),
         lambda: changes.delete_class("default", ids["class 33"]),
-        lambda: changes.remove_expert("default", list(shop.description.experts)[5], purge=False),
+        lambda: changes.remove_expert("default", list(shop.description.experts)[5]),
     ):
         change()
         snapshot = shop.load(snapshot)[0]
@@ -151,7 +151,9 @@ def test_a_damaged_expert_behind_the_cache_is_named_and_never_answers(shop):
 
 
 def test_nothing_of_a_purged_expert_or_a_deleted_collection_stays_in_the_cache(shop):
-    overtaken = build_snapshot(shop.backend.catalogue.latest("default"), shop.description, shop.backend.artifact)
+    overtaken = build_snapshot(
+        shop.backend.database, shop.backend.artifact, shop.backend.catalogue.latest("default"), shop.description
+    )
     shop.load()
     (path,), data = shop.pools, shop.pools[0].read_bytes()
     Contents(shop.backend).remove_expert("default", next(iter(shop.description.experts)), purge=True)

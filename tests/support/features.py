@@ -5,8 +5,9 @@ import numpy as np
 from pedcc.arrays import unit
 from pedcc.ml.ensemble import Ensemble
 from pedcc.ml.experts.pooled import Pooled
-from pedcc.ml.training.experts import Images, train_expert
+from pedcc.ml.training.experts import Images
 from pedcc.ml.training.recipes import recipe_for
+from tests.support.experts import train_expert
 
 
 def both_views(features):

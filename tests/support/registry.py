@@ -4,8 +4,11 @@ import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
+from pedcc.registry.features import Encoding, Features
 from pedcc.registry.leases import Leases
-from pedcc.registry.publishing import NewExpert, publish
+from pedcc.registry.planning import Lesson, Sent
+from pedcc.registry.publishing import Learned, NewNetwork, publish
+from pedcc.registry.records import NewRecord, Records
 from pedcc.registry.tasks import NewTask, Tasks, TaskSummary
 from pedcc.schemas.tasks import TaskOptions
 
@@ -20,8 +23,19 @@ def leases(database, seconds=60):
 
 
 def finish(database, lease, *labels):
-    expert = NewExpert("head", f"artifacts/{lease.task_id}", 1, {}, {}, [(label, 5) for label in labels])
-    return publish(database, lease, expert, TaskSummary(5 * len(labels), list(labels), [], []), lambda *_: [])
+    """Teach five new images of each label."""
+    return finish_with(database, lease, {f"{lease.task_id} {label} {n}": label for label in labels for n in range(5)})
+
+
+def finish_with(database, lease, labels):
+    """`labels` has one for each image, by any name."""
+    records, encoding, order = Records(database), Encoding.of(None, None), sorted(set(labels.values()))
+    records.add(lease, [NewRecord(image, image, b"", image) for image in labels])
+    records.add_features(lease, [Features(image, encoding.plain, b"") for image in labels])
+    network = NewNetwork("head", f"artifacts/{lease.task_id}", trained=[[*labels.values()].count(k) for k in order])
+    lesson = Lesson([Sent(image, f"photos/{image}", label) for image, label in labels.items()], lease.options)
+    learned = Learned(lesson, encoding, network, {image: order.index(label) for image, label in labels.items()})
+    return publish(database, lease, learned, TaskSummary(len(labels), order, [], []), lambda *_: [])
 
 
 def together(*jobs):

@@ -13,7 +13,7 @@ from pedcc.api.console import mount_console
 from pedcc.api.docs import mount_docs
 from pedcc.api.observing import Observing
 from pedcc.api.prefix import Prefixed
-from pedcc.api.routes import classes, collections, experts, keys, operations, predictions, tasks, versions
+from pedcc.api.routes import classes, collections, experts, images, keys, operations, predictions, tasks, versions
 from pedcc.services.gateway import Gateway
 from pedcc.settings import Settings
 
@@ -48,7 +48,7 @@ def create_app(settings: Settings) -> FastAPI:
         },
     )
     app.state.gateway = gateway
-    for routes in (predictions, tasks, classes, experts, versions, collections, keys, operations):
+    for routes in (predictions, tasks, images, classes, experts, versions, collections, keys, operations):
         app.include_router(routes.router)
     app.include_router(keys.own_key)
     mount_console(app)

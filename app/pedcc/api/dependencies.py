@@ -39,4 +39,7 @@ class Needs:
 
 
 ADMIN = Depends(Needs("admin"))
+TEACH = Depends(Needs("teach"))
+Admin = Annotated[Caller, ADMIN]
+Teacher = Annotated[Caller, TEACH]
 InCollection = Annotated[CollectionQuery, Query()]

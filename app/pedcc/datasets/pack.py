@@ -31,6 +31,7 @@ class Manifest:
     samples: list[Sample] = field(default_factory=list)
     skipped: list[Skip] = field(default_factory=list)
     offered: set[str] = field(default_factory=set)  # every label sent, with usable images or not
+    roots: list[str] = field(default_factory=list)  # for each source, the folder that holds all of it, as "a/" or ""
 
     def to_score(self) -> list[Sample]:
         """For an evaluation: everything, or of a batch with split folders only what is held out."""
@@ -39,7 +40,7 @@ class Manifest:
 
 def write_manifest(pack: IO[bytes], manifest: Manifest) -> None:
     start = pack.tell()
-    pack.write(json.dumps([len(manifest.samples), sorted(manifest.offered)]).encode() + b"\n")
+    pack.write(json.dumps([len(manifest.samples), sorted(manifest.offered), *manifest.roots]).encode() + b"\n")
     for rows in (manifest.samples, manifest.skipped):
         pack.writelines(json.dumps(row).encode() + b"\n" for row in rows)
     pack.write(_FOOTER.pack(start, _MARK))
@@ -52,7 +53,8 @@ def read_manifest(pack: IO[bytes]) -> Manifest:
         if mark != _MARK:
             raise ValueError("it does not end as a pack does")
         pack.seek(start)
-        (count, offered), *rows = map(json.loads, pack.read(end - start).splitlines())
-        return Manifest([Sample(*row) for row in rows[:count]], [Skip(*row) for row in rows[count:]], set(offered))
+        (count, offered, *roots), *rows = map(json.loads, pack.read(end - start).splitlines())
+        samples, skipped = [Sample(*row) for row in rows[:count]], [Skip(*row) for row in rows[count:]]
+        return Manifest(samples, skipped, set(offered), roots)
     except (OSError, ValueError, TypeError, struct.error) as error:
         raise Damaged(f"The stored upload is damaged: {error}. Send the images again.") from error

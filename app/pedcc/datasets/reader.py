@@ -13,6 +13,7 @@ from pedcc.datasets.layout import LabelsFrom
 from pedcc.datasets.limits import Allowance, check_file_size
 from pedcc.datasets.members import Member
 from pedcc.datasets.pack import Manifest, Sample, Skip, write_manifest
+from pedcc.datasets.references import digest_of, referenced
 from pedcc.datasets.sources import TEXT_ENDINGS, File, Source, may_hold_labels
 from pedcc.datasets.vocabulary import ending_of, is_about_labels
 from pedcc.errors import Invalid, PedccError, Unsupported, some
@@ -39,7 +40,10 @@ class BatchReader:
         label: str | None = None,
         labels_from: LabelsFrom | None = None,
         name_encoding: str = "utf-8",
+        references: bool = False,
     ) -> None:
+        """With `references`, those pass for images, and the pack holds them as they are."""
+        self._references = references
         self._pack = pack
         self._decoder = decoder
         self._allowance = allowance
@@ -82,8 +86,13 @@ class BatchReader:
                 self._copies[image.digest].append(Sample(image.file.name, *place, image.offset, image.size))
         for copies in self._copies.values():
             self._keep_one(copies)
+        self._manifest.roots = sorted({source.root for source in self._sources if source.images})
         write_manifest(self._pack, self._manifest)
         return self._manifest
+
+    def digests(self) -> dict[Sample, str]:
+        """Once finished."""
+        return {sample: digest.hex() for digest, copies in self._copies.items() for sample in copies}
 
     def fingerprint(self, options: str) -> str:
         """The same for the same files under the same names and labels, in any order."""
@@ -108,14 +117,15 @@ class BatchReader:
 
     def _store(self, file: File, data: bytes) -> None:
         try:
-            self._decoder.check(io.BytesIO(data))
+            if not (self._references and referenced(data)):
+                self._decoder.check(io.BytesIO(data))
         except PedccError as error:
             self._keep_text(file, data)
             if isinstance(error, Unsupported) and is_archive(data) and not is_workbook(file.name):
                 raise Unsupported("The file is an archive, not an image. Send it by itself as `archive`.") from None
             raise
         file.source.images.append(file.name)
-        self._images.append(_Image(file, self._pack.tell(), len(data), hashlib.sha256(data).digest()))
+        self._images.append(_Image(file, self._pack.tell(), len(data), bytes.fromhex(digest_of(data))))
         self._pack.write(data)
 
     def _keep_text(self, file: File, data: bytes) -> None:

@@ -23,6 +23,12 @@ class Source:
     others: list[str] = field(default_factory=list)  # every file that is not a usable image
     texts: dict[str, bytes] = field(default_factory=dict)  # those of the others that may say something of labels
 
+    @property
+    def root(self) -> str:
+        """The top folder, with its slash, if that holds every image."""
+        tops = {folder_of(name)[:1] for name in self.images}
+        return "".join(f"{top}/" for top in tops.pop()) if len(tops) == 1 else ""
+
     def prefixed(self, message: str) -> str:
         return f"{self.name}: {message}" if self.name else message
 

@@ -1,10 +1,10 @@
 """A set of independent experts, ready to be asked: their networks, their gate and its calibration."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
-from pedcc.arrays import Integers, unit
+from pedcc.arrays import Floats, Integers, unit
 from pedcc.errors import Invalid, some
 from pedcc.ml.encoders.views import GLANCE, WHOLE
 from pedcc.ml.experts.networks import Exemplars
@@ -16,6 +16,8 @@ from pedcc.ml.gate.posterior import Gate
 from pedcc.ml.gate.statistics import positions
 from pedcc.ml.hyperparameters import GLANCE_LEAST_PROBES, GLANCE_TOLERANCE, HEAD_WEIGHT, OWN_NETWORK_WEIGHT
 
+_BLOCK = 256  # photos compared with every class at once
+
 
 class Ensemble:
     """Immutable, and fitted once. It keeps none of the large sums that it was fitted on."""
@@ -25,6 +27,8 @@ class Ensemble:
         self.labels, self.counts = pooled.statistics.labels, pooled.statistics.counts
         self._positions = {label: position for position, label in enumerate(self.labels)}
         self.members = sorted([*pooled.members, *_stand_ins(pooled)], key=lambda member: member.expert_id)
+
+        self.changed = np.array([label in pooled.changed for label in self.labels])  # see `Pooled`
 
         # The class of every output, member after member, and where each member starts. −1 is no class.
         outputs = (label for member in self.members for label in member.outputs)
@@ -48,13 +52,27 @@ class Ensemble:
             raise Invalid(f"These classes have not been taught: {some(missing)}.")
         return np.unique([self._positions[label] for label in labels])
 
+    def left_out_answers(self, features: Floats, labels: Sequence[str]) -> Iterator[tuple[int, str, float]]:
+        """For taught photos [N, views, D], each as if it had never been seen: its row, the gate's answer and its
+        confidence. A class's only photo has none.
+        """
+        if not (self.gate and self.calibration):
+            return
+        targets = positions(labels, self.labels)
+        scorable = np.flatnonzero(self.counts[targets] > 1)
+        for start in range(0, len(scorable), _BLOCK):
+            rows = scorable[start : start + _BLOCK]
+            readings = self.gate.read_without(features[rows, WHOLE], targets[rows])
+            for row, own in zip(rows.tolist(), self.calibration.confidences(readings.distances), strict=True):
+                yield row, self.labels[own.argmax()], float(own.max())
+
     def _fit(self, pooled: Pooled, tolerance: float | None) -> None:
         sums, probes = pooled.statistics, pooled.probes
         # The experts' order matters only here, where one photo was corrected twice.
         corrections = Embeddings.joined(
             [probes.where(lambda _: False), *(part for _, part in pooled.corrections)]
         ).latest()
-        self.gate = whole = Gate(sums.view(WHOLE), corrections.view(WHOLE))
+        self.gate = whole = Gate(sums.view(WHOLE), corrections.view(WHOLE), pooled.twins)
         readings = left_out(whole, sums, probes, WHOLE)
         self.calibration = Calibration(*readings, sums.counts)
 
@@ -62,7 +80,7 @@ class Ensemble:
         scorable = np.count_nonzero(sums.counts[positions(probes.labels, self.labels)] > 1)
         if tolerance is None or self.own_share or len(self.labels) < 2 or scorable < GLANCE_LEAST_PROBES:
             return
-        gate = Gate(sums.view(GLANCE), corrections.view(GLANCE))
+        gate = Gate(sums.view(GLANCE), corrections.view(GLANCE), pooled.twins)
         taught = LeftOut(*readings, left_out(gate, sums, probes, GLANCE)[1])
         corrected = LeftOut(*left_out(whole, sums, corrections, WHOLE), left_out(gate, sums, corrections, GLANCE)[1])
         glance = Glance(gate, sums.counts, taught, corrected, tolerance)
@@ -70,9 +88,13 @@ class Ensemble:
 
 
 def _stand_ins(pooled: Pooled) -> Iterator[EnsembleMember]:
-    """For classes whose networks were all removed, and that live on in corrections."""
+    """For classes that no network has learned: their corrections, or else their means."""
     trained = {label for member in pooled.members for label in member.outputs}
     for expert_id, photos in pooled.corrections:
         if not trained.issuperset(photos.labels):
             orphans = photos.where(lambda label: label not in trained)
             yield EnsembleMember(expert_id, Exemplars(unit(orphans.features[:, WHOLE])), orphans.labels)
+    trained.update(label for _, photos in pooled.corrections for label in photos.labels)
+    for label, mean in zip(pooled.statistics.labels, pooled.statistics.means, strict=True):
+        if label not in trained:
+            yield EnsembleMember(pooled.changed[label], Exemplars(unit(mean[None, WHOLE]).astype(np.float32)), (label,))

@@ -13,10 +13,16 @@ LEAST_VARIANCE = 1e-5
 # The mean of n images is itself uncertain. Without this allowance, classes of two or three
 # images lose nearly everything to large neighbours.
 SMALL_CLASS_ALLOWANCE = 0.35
+# A class of one photo that another class has too lies in the middle of that class, and has the allowance on top.
+# It counts as this many times farther, which leaves it only that photo and its near copies.
+TWIN_REMOTENESS = 3
 # w, the gate's weight in the score. A head knows little that the gate does not; a network of its own may.
 HEAD_WEIGHT = 1 / 25
 OWN_NETWORK_WEIGHT = 1 / 150
 MOST_CORRECTIONS = 4  # images of an existing class that are remembered one by one; a network would learn nothing
+# The share of a class's images that may change before a network of its own stops overruling the gate about that class.
+# A head knows so little more than the gate that it stops at the first change.
+OWN_NETWORK_CHANGES = 0.1
 
 # --- Calibration ---
 

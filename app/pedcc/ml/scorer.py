@@ -90,6 +90,8 @@ class Scorer:
         gating[self._allowed] = self._weight * log_softmax(-0.5 * reading.distances[self._allowed]) if reading else 0
 
         best, members, decisive = self._run(gating, features, pixels)
+        if reading:
+            self._follow_gate(best, gating[:-1], reading)
         scores = best + gating[:-1]
         leading = np.flatnonzero(scores >= np.partition(scores, -self._top_k)[-self._top_k])
         top = leading[np.argsort(-scores[leading], kind="stable")[: self._top_k]]  # ties go by label
@@ -134,6 +136,12 @@ class Scorer:
             scores = best + gating
             first, last = scores.max(), np.partition(scores, -self._top_k)[-self._top_k]
         return best[:-1], members, (best if decisive is None else decisive)[:-1]
+
+    def _follow_gate(self, best: Floats, gating: Floats, reading: Comparison) -> None:
+        """A network must not outvote the gate on the strength of images or labels that have since been withdrawn."""
+        nearest, winner = self._allowed[reading.distances[self._allowed].argmin()], (best + gating).argmax()
+        if nearest != winner and self._ensemble.changed[[nearest, winner]].any():
+            best[nearest] = min(np.nextafter(best[winner], 2), 1)
 
     def _confidences(self, reading: Comparison, calibration: Calibration, known_cosines: Floats, winner: int) -> Floats:
         """The score is a distance in disguise, with 2/w for each unit of cosine. Calibrate that distance.

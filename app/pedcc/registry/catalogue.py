@@ -1,16 +1,28 @@
 """Read what collections hold, now or at an earlier version."""
 
-from collections import defaultdict
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from collections import Counter, defaultdict
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from pedcc.errors import NotFound
 from pedcc.registry.database import Database
+from pedcc.registry.editing import Pin
+from pedcc.registry.editor import no_such_expert
+from pedcc.registry.features import Encoding
 from pedcc.registry.paging import read_page
-from pedcc.registry.tables import classes, collections, experts, held_at, outputs, versions
+from pedcc.registry.tables import (
+    classes,
+    collections,
+    examples,
+    experts,
+    held_at,
+    networks,
+    outputs,
+    spanning,
+    versions,
+)
 from pedcc.schemas.catalogue import ClassInfo, ClassQuery, CollectionSettings, ExpertInfo, VersionInfo
 from pedcc.schemas.common import ListQuery, Page
 
@@ -22,9 +34,29 @@ class Version(NamedTuple):
     number: int
 
 
+class Output(NamedTuple):
+    """The images of one class that count through one output of an expert, or in place of one."""
+
+    output: int
+    label: str
+    images: int
+
+
 class StoredExpert(NamedTuple):
-    artifact: str | None  # None once purged
-    labels: dict[int, str]  # by position among the labels in its file; a deleted class is missing
+    artifact: str | None  # None for corrections alone, and once purged
+    purged: bool
+    architecture: str
+    side: int | None  # of the pixels that a network of its own takes
+    trained: list[int]  # images, by output
+    outputs: list[Output]
+    # Only for an artifact of release 0.1: the outputs that have images with no record, and see `tables.networks`.
+    summed: frozenset[int] | None = None
+    adopted: tuple[int, ...] = ()
+
+    @property
+    def labels(self) -> dict[int, str]:
+        """By output. One whose images have all gone is missing."""
+        return {output: label for output, label, _ in self.outputs if output >= 0}
 
 
 class StoredClass(NamedTuple):
@@ -34,18 +66,35 @@ class StoredClass(NamedTuple):
 
 @dataclass(frozen=True)
 class Description:
-    encoder: dict[str, Any] | None
+    encoder: Pin
     settings: CollectionSettings
     experts: dict[str, StoredExpert]  # oldest first
     classes: dict[str, StoredClass]  # by label
+    purges: int = 0  # the collection's, so far
 
-    def without(self, labels: Collection[str]) -> "Description":
-        experts = {
-            expert_id: StoredExpert(stored.artifact, kept)
-            for expert_id, stored in self.experts.items()
-            if (kept := {position: label for position, label in stored.labels.items() if label not in labels})
-        }
-        return replace(self, experts=experts)
+    @property
+    def encoding(self) -> Encoding:
+        return Encoding.of(self.encoder, self.settings.pixel_range)
+
+    def image_counts(self) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for expert in self.experts.values():
+            for _, label, images in expert.outputs:
+                counts[label] += images
+        return counts
+
+
+class Setup(NamedTuple):
+    """How a collection reads and keeps images."""
+
+    encoder: Pin
+    pixel_range: tuple[float, float] | None
+    keep_images: bool
+    finds_pixel_range: bool = True  # from its first task with deep images
+
+    @property
+    def encoding(self) -> Encoding:
+        return Encoding.of(self.encoder, self.pixel_range)
 
 
 class Catalogue:
@@ -61,14 +110,15 @@ class Catalogue:
         with self._database.read() as connection:
             return {name: Version(*version) for name, *version in connection.execute(query)}
 
-    def finds_pixel_range(self, collection: str) -> bool:
+    def setup(self, collection: str) -> Setup | None:
+        query = sa.select(collections, versions.c.settings).join(versions).where(collections.c.name == collection)
         with self._database.read() as connection:
-            return connection.scalar(sa.select(collections.c.finds_pixel_range).filter_by(name=collection)) is not False
-
-    def encoder(self, collection: str, default: dict[str, Any] | None) -> dict[str, Any] | None:
-        with self._database.read() as connection:
-            row = connection.execute(sa.select(collections.c.encoder).filter_by(name=collection)).one_or_none()
-        return row.encoder if row else default
+            row = connection.execute(query.where(versions.c.number == collections.c.version)).one_or_none()
+        if row is None:
+            return None
+        return Setup(
+            row.encoder, CollectionSettings(**row.settings).pixel_range, row.keep_images, row.finds_pixel_range
+        )
 
     def labels(self, collection: str) -> set[str]:
         with self._database.read() as connection:
@@ -78,19 +128,20 @@ class Catalogue:
             return set(connection.scalars(sa.select(classes.c.label).where(held_at(classes, *version))))
 
     def describe(self, version: Version) -> Description:
-        pinned = sa.select(collections.c.encoder, versions.c.settings).join_from(collections, versions)
-        artifacts = sa.select(experts.c.id, experts.c.artifact).where(_experts_at(version)).order_by(experts.c.position)
+        pinned = sa.select(versions.c.encoder, versions.c.settings, collections.c.purges).join_from(
+            collections, versions
+        )
         named = sa.select(classes.c.label, classes.c.id, classes.c.metadata).where(held_at(classes, *version))
         with self._database.frozen() as connection:  # the collection may be deleted meanwhile
             row = connection.execute(pinned.filter_by(**version._asdict())).one_or_none()
             if row is None:
                 raise NotFound(f"The collection has no version {version.number}.")
-            labels = _output_labels(connection, version, sa.true())
             return Description(
                 row.encoder,
                 CollectionSettings(**row.settings),
-                {expert_id: StoredExpert(key, labels[expert_id]) for expert_id, key in connection.execute(artifacts)},
+                _stored_experts(connection, version),
                 {label: StoredClass(class_id, notes) for label, class_id, notes in connection.execute(named)},
+                row.purges,
             )
 
     def versions(self, query: ListQuery) -> Page[VersionInfo]:
@@ -119,12 +170,11 @@ class Catalogue:
             version = _latest(connection, query.collection)
             if version is None:
                 return Page(items=[], next=None)
-            listed = sa.select(experts).where(_experts_at(version), experts.c.id == only if only else sa.true())
+            listed = _experts_at(version).where(experts.c.id == only if only else sa.true())
             rows, cursor = read_page(connection, listed, query)
-            labels = _output_labels(connection, version, outputs.c.expert_id.in_([row["id"] for row in rows]))
-        return Page(
-            items=[ExpertInfo(**row, classes=sorted(set(labels[row["id"]].values()))) for row in rows], next=cursor
-        )
+            held = _outputs(connection, version, outputs.c.expert_id.in_([row["id"] for row in rows]))
+        labels = {expert_id: sorted({output.label for output in own}) for expert_id, own in held.items()}
+        return Page(items=[ExpertInfo(**row, classes=labels[row["id"]]) for row in rows], next=cursor)
 
     def one_class(self, collection: str, class_id: str) -> ClassInfo:
         for found in self.classes(ClassQuery(collection=collection), only=class_id).items:
@@ -134,7 +184,7 @@ class Catalogue:
     def expert(self, collection: str, expert_id: str) -> ExpertInfo:
         for expert in self.experts(ListQuery(collection=collection), only=expert_id).items:
             return expert
-        raise NotFound(f"The collection {collection!r} has no expert {expert_id!r}.")
+        raise no_such_expert(collection, expert_id)
 
 
 def _latest(connection: sa.Connection, collection: str) -> Version | None:
@@ -142,19 +192,33 @@ def _latest(connection: sa.Connection, collection: str) -> Version | None:
     return Version(*row) if row else None
 
 
-def _experts_at(version: Version) -> sa.ColumnElement[bool]:
-    return experts.c.id.in_(sa.select(outputs.c.expert_id).where(held_at(outputs, *version)))
+def _experts_at(version: Version) -> sa.Select[*tuple[Any, ...]]:
+    network = networks.c["architecture", "artifact", "size", "side", "settings", "trained", "adopted"]
+    serving = experts.c.id.in_(sa.select(outputs.c.expert_id).where(held_at(outputs, *version)))
+    return sa.select(experts, *network).join(networks).where(serving, spanning(networks, version.number))
 
 
-def _output_labels(
-    connection: sa.Connection, version: Version, which: sa.ColumnElement[bool]
-) -> dict[str, dict[int, str]]:
+def _stored_experts(connection: sa.Connection, version: Version) -> dict[str, StoredExpert]:
+    rows = connection.execute(_experts_at(version).order_by(experts.c.position)).all()
+    held, summed = _outputs(connection, version, sa.true()), defaultdict[str, set[int]](set)
+    if any(row.adopted is not None for row in rows):
+        no_record = sa.select(examples.c.expert_id, examples.c.output).filter_by(copy_group=None, displaced_by=None)
+        for expert_id, output in connection.execute(no_record.where(held_at(examples, *version))):
+            summed[expert_id].add(output)
+
+    def stored(row: sa.Row[*tuple[Any, ...]]) -> StoredExpert:
+        expert = StoredExpert(row.artifact, row.purged, row.architecture, row.side, row.trained, held[row.id])
+        old = row.adopted is not None
+        return expert._replace(summed=frozenset(summed[row.id]), adopted=tuple(row.adopted)) if old else expert
+
+    return {row.id: stored(row) for row in rows}
+
+
+def _outputs(connection: sa.Connection, version: Version, which: sa.ColumnElement[bool]) -> dict[str, list[Output]]:
     # Joined here: without statistics, SQLite's planner would scan every class for each output.
     names = dict(connection.execute(sa.select(classes.c.id, classes.c.label).where(held_at(classes, *version))).all())
-    query = sa.select(outputs.c.expert_id, outputs.c.output, outputs.c.class_id).where(
-        held_at(outputs, *version), which
-    )
-    labels: defaultdict[str, dict[int, str]] = defaultdict(dict)
-    for expert_id, output, class_id in connection.execute(query):
-        labels[expert_id][output] = names[class_id]
-    return labels
+    query = sa.select(*outputs.c["expert_id", "output", "class_id", "images"]).where(held_at(outputs, *version), which)
+    found: defaultdict[str, list[Output]] = defaultdict(list)
+    for expert_id, output, class_id, images in sorted(connection.execute(query)):
+        found[expert_id].append(Output(output, names[class_id], images))
+    return found

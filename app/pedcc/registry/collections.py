@@ -7,13 +7,23 @@ import sqlalchemy as sa
 
 from pedcc.errors import Conflict
 from pedcc.registry.database import Database
-from pedcc.registry.editing import Edit, create_if_absent, no_such_collection
+from pedcc.registry.editing import Edit, Pin, create_if_absent, forget_files, no_such_collection
 from pedcc.registry.paging import read_page
-from pedcc.registry.tables import classes, collections, experts, keys, outputs, summaries, tasks, versions
+from pedcc.registry.tables import (
+    classes,
+    collections,
+    examples,
+    experts,
+    images,
+    keys,
+    networks,
+    outputs,
+    summaries,
+    tasks,
+    versions,
+)
 from pedcc.schemas.catalogue import CollectionInfo, CollectionSettings
 from pedcc.schemas.common import Page, Paging
-
-Pin = dict[str, Any] | None  # an encoder, as it is stored
 
 
 def _count(table: sa.Table, column: sa.Column[str]) -> sa.ScalarSelect[int]:
@@ -33,7 +43,8 @@ _LISTED = sa.select(
 
 class Leftovers(NamedTuple):
     artifacts: list[str]
-    task_ids: set[str]
+    task_ids: set[str]  # those with an upload
+    folders: set[str]
     key_digests: list[str]
 
 
@@ -42,9 +53,9 @@ class Collections:
         self._database = database
         self._name_of = name_of
 
-    def create(self, name: str, encoder: Pin, settings: CollectionSettings) -> CollectionInfo:
+    def create(self, name: str, encoder: Pin, settings: CollectionSettings, keep_images: bool) -> CollectionInfo:
         with self._database.write() as connection:
-            if not create_if_absent(self._database, connection, name, encoder, settings):
+            if not create_if_absent(self._database, connection, name, encoder, settings, keep_images):
                 raise Conflict(f"The collection {name!r} already exists.")
             return self._get(connection, name)
 
@@ -57,19 +68,30 @@ class Collections:
             rows, cursor = read_page(connection, _LISTED, paging)
         return Page(items=[self._info(row) for row in rows], next=cursor)
 
-    def configure(self, name: str, changes: dict[str, Any]) -> CollectionInfo:
-        """`changes` holds settings, and perhaps an `encoder`."""
+    def configure(self, name: str, changes: dict[str, Any]) -> tuple[CollectionInfo, set[str]]:
+        """`changes` holds settings, `encoder` or `keep_images`. Also return the store's folders that are to go."""
         with self._database.write() as connection:
             edit, settings = Edit(self._database, connection, name), dict(changes)
-            encoder = settings.pop("encoder", edit.encoder)
-            if self._name_of(encoder) != self._name_of(edit.encoder):
-                kept = (experts.c.collection_id == edit.collection_id) & experts.c.artifact.is_not(None)
-                if connection.scalar(sa.select(sa.exists().where(kept))):
-                    raise Conflict("The encoder is fixed once there is an expert. Create another collection.")
-                connection.execute(collections.update().where(collections.c.name == name).values(encoder=encoder))
+            encoder, keep = settings.pop("encoder", edit.encoder), settings.pop("keep_images", edit.keep_images)
+            connection.execute(collections.update().filter_by(name=name).values(keep_images=keep))
+            folders = forget_files(connection, name) if edit.keep_images and not keep else set()
+            encoding = edit.encoding
             edit.settings |= settings
+            if self._name_of(encoder) != self._name_of(edit.encoder):
+                if edit.rows(outputs):
+                    raise Conflict("The encoder is fixed once there is an expert. Change it with a rebuild.")
+                edit.encoder = encoder
+                edit.end(examples, edit.rows(examples))  # the displaced, whose networks belong to the old one
+            elif edit.encoding != encoding:
+                unencoded = edit.unencoded()
+                if any(row["displaced_by"] is None for row in unencoded):
+                    raise Conflict(
+                        "The collection holds deep images that were read with its present pixel_range. "
+                        "Change it with a rebuild, or remove those images first."
+                    )
+                edit.end(examples, unencoded)
             edit.record(f"Changed the settings: {', '.join(changes)}.")
-            return self._get(connection, name)
+            return self._get(connection, name), folders
 
     def delete(self, name: str) -> Leftovers:
         """Its history, its tasks and its keys go too. One whose first task never succeeded has only those."""
@@ -82,13 +104,16 @@ class Collections:
             collection_id = collection_id or connection.scalar(sa.select(collections.c.id).filter_by(name=name))
             if not (collection_id or uploads):
                 raise no_such_collection(name)
-            artifacts = connection.scalars(sa.select(experts.c.artifact).filter_by(collection_id=collection_id)).all()
+            artifacts = connection.scalars(sa.select(networks.c.artifact).filter_by(collection_id=collection_id)).all()
             connection.execute(summaries.delete().where(summaries.c.task_id.in_(sa.select(tasks.c.id).where(own))))
             connection.execute(tasks.delete().where(own))
-            for table in (outputs, classes, experts, versions):
+            for table in (outputs, examples, networks, classes, experts, versions):
                 connection.execute(table.delete().where(table.c.collection_id == collection_id))
+            gone = images.delete().filter_by(collection=name).returning(images.c.folder)
+            folders = set(connection.scalars(gone)) - {None}
             connection.execute(collections.delete().where(collections.c.id == collection_id))
-        return Leftovers([key for key in artifacts if key], {task for task, kept in uploads if kept}, list(digests))
+        unfinished = {task for task, kept in uploads if kept}
+        return Leftovers([key for key in set(artifacts) if key], unfinished, folders | unfinished, list(digests))
 
     def _get(self, connection: sa.Connection, name: str) -> CollectionInfo:
         row = connection.execute(_LISTED.where(collections.c.name == name)).mappings().one_or_none()

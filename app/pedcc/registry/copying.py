@@ -1,16 +1,42 @@
 """Copy a whole registry into an empty one, of either kind."""
 
+from collections.abc import Iterable
+
 import sqlalchemy as sa
 
 from pedcc.errors import Conflict
-from pedcc.registry.database import Database
-from pedcc.registry.tables import collections, experts, installation, keys, metadata, tasks
+from pedcc.registry.database import Database, in_chunks
+from pedcc.registry.tables import (
+    collections,
+    examples,
+    experts,
+    features,
+    images,
+    installation,
+    keys,
+    metadata,
+    networks,
+    sweeps,
+    tasks,
+)
 from pedcc.schemas.tasks import ENDED
 
 
 def artifacts_of(database: Database) -> list[str]:
     with database.read() as connection:
-        return list(connection.scalars(sa.select(experts.c.artifact).where(experts.c.artifact.is_not(None))))
+        return sorted(set(connection.scalars(sa.select(networks.c.artifact))) - {None})
+
+
+def kept_files(database: Database) -> list[tuple[str, str]]:
+    """Each one's folder and digest."""
+    kept = sa.select(images.c.folder, images.c.digest).where(images.c.folder.is_not(None))
+    with database.read() as connection:
+        return [(folder, digest) for folder, digest in connection.execute(kept)]
+
+
+def count_experts(database: Database) -> int:
+    with database.read() as connection:
+        return connection.execute(sa.select(sa.func.count()).where(~experts.c.purged)).scalar_one()
 
 
 def require_empty(database: Database) -> None:
@@ -18,17 +44,29 @@ def require_empty(database: Database) -> None:
         _require_empty(connection)
 
 
-def copy_registry(source: Database, target: Database) -> None:
-    """As of one moment. Uploads do not travel, so unfinished tasks arrive cancelled."""
-    with source.frozen() as reading, target.write() as writing:
+def copy_registry(source: Database, target: Database, *, with_files: bool = True) -> None:
+    """As of one moment, unless something is purged meanwhile. Uploads do not travel, so unfinished tasks arrive
+    cancelled.
+    """
+    held = sa.exists().where(examples.c.image_id == images.c.id)
+    with target.write() as writing:
         _require_empty(writing)
-        for table in metadata.sorted_tables:
-            if table is installation:
-                continue
-            # Positions are left to the target, so that its own counter ends up past them.
-            columns = [column for column in table.c if column.name != "position"]
-            for rows in reading.execute(sa.select(*columns).order_by(*table.primary_key)).mappings().partitions(500):
-                writing.execute(table.insert(), [dict(row) for row in rows])
+        with source.frozen() as reading:
+            for table in metadata.sorted_tables:
+                if table in (installation, features, sweeps):
+                    continue
+                # Positions are left to the target, so that its own counter ends up past them.
+                query = sa.select(*(column for column in table.c if column.name != "position"))
+                query = query.where(held if table is images else sa.true()).order_by(*table.primary_key)
+                for rows in reading.execute(query).mappings().partitions(500):
+                    _insert(writing, table, rows)
+        # Features never change and are most of the bytes, so nothing has to wait while they are copied.
+        for chunk in in_chunks(writing.scalars(sa.select(images.c.id)), 500):
+            with source.read() as reading:
+                rows = reading.execute(sa.select(features).where(features.c.image_id.in_(chunk))).mappings().all()
+            _insert(writing, features, rows)
+        if not with_files:
+            writing.execute(images.update().values(folder=None))
         writing.execute(tasks.update().values(has_upload=False))
         stopped = {
             "status": "cancelled",
@@ -36,6 +74,11 @@ def copy_registry(source: Database, target: Database) -> None:
             "ended_at": target.now,
         }
         writing.execute(tasks.update().where(tasks.c.status.not_in(ENDED)).values(**stopped))
+
+
+def _insert(connection: sa.Connection, table: sa.Table, rows: Iterable[sa.RowMapping]) -> None:
+    if listed := [dict(row) for row in rows]:
+        connection.execute(table.insert(), listed)
 
 
 def _require_empty(connection: sa.Connection) -> None:

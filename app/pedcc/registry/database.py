@@ -2,9 +2,9 @@
 
 import logging
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     import psycopg
 
 log = logging.getLogger(__name__)
+
+Item = TypeVar("Item")
 
 # They free the locks of a process that was paused inside a transaction.
 TIMEOUTS = {"statement_timeout": "60s", "idle_in_transaction_session_timeout": "30s"}
@@ -38,7 +40,7 @@ class Database:
         if self._is_sqlite:
             # The default journal stays: WAL can corrupt before SQLite 3.51.3.
             self._engine = sa.create_engine(parsed, connect_args={"timeout": 30}, **options)
-            sa.event.listen(self._engine, "connect", _enforce_foreign_keys)
+            sa.event.listen(self._engine, "connect", _set_up_sqlite)
             self.now = sa.literal_column("((julianday('now') - 2440587.5) * 86400)", sa.Double)
         elif parsed.get_backend_name() in ("postgresql", "postgres"):
             defaults = {"connect_timeout": "3", "tcp_user_timeout": "10000"}
@@ -120,5 +122,12 @@ class Database:
         self._engine.dispose()
 
 
-def _enforce_foreign_keys(connection: sqlite3.Connection, _: object) -> None:
+def in_chunks(items: Iterable[Item], size: int = 2000) -> Iterator[list[Item]]:
+    """A statement takes only so many parameters."""
+    listed = list(items)
+    return (listed[start : start + size] for start in range(0, len(listed), size))
+
+
+def _set_up_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.execute("PRAGMA foreign_keys = ON")
+    connection.execute("PRAGMA secure_delete = ON")  # or what is purged would stay in free pages

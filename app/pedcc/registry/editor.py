@@ -1,15 +1,17 @@
 """Changes to a collection's classes and experts. Each makes a version, and needs no image."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import sqlalchemy as sa
 
 from pedcc.errors import Conflict, Invalid, NotFound, some
 from pedcc.registry.database import Database
-from pedcc.registry.editing import Edit, content
-from pedcc.registry.tables import classes, experts, held_at, outputs
+from pedcc.registry.editing import Edit, Row, content
+from pedcc.registry.tables import classes, examples, experts, held_at, networks, outputs, tasks
+from pedcc.registry.tasks import no_such_task
+from pedcc.registry.undoing import take_back
 from pedcc.schemas.catalogue import ClassChange, VersionInfo
 
 
@@ -25,8 +27,7 @@ class Editor:
             label = change.label or old["label"]
             if edit.rows(classes, classes.c.label == label, classes.c.id != class_id):
                 raise Conflict(f"The label {label!r} belongs to another class. Merge the two to make them one.")
-            edit.end(classes, [old])
-            edit.add(classes, [dict(old) | {name: value for name, value in change if value is not None}])
+            edit.change(classes, [old], **{name: value for name, value in change if value is not None})
             renamed = f"Renamed {old['label']!r} to {label!r}."
             return edit.record(renamed if label != old["label"] else f"Changed the metadata of {label!r}.")
 
@@ -35,50 +36,55 @@ class Editor:
             raise Invalid("A class cannot be merged into itself.")
         with self._editing(collection) as edit:
             source, target = _class(edit, class_id), _class(edit, into)
-            moved = edit.rows(outputs, outputs.c.class_id == class_id)
-            edit.end(classes, [source])
-            edit.end(outputs, moved)
-            edit.add(outputs, [dict(row) | {"class_id": into} for row in moved])
+            edit.change(examples, edit.examples("class_id", [class_id]), class_id=into)
             return edit.record(f"Merged {source['label']!r} into {target['label']!r}.", {"merged": (class_id, into)})
 
     def delete_class(self, collection: str, class_id: str) -> VersionInfo:
         with self._editing(collection) as edit:
             old = _class(edit, class_id)
-            edit.end(classes, [old])
-            edit.end(outputs, edit.rows(outputs, outputs.c.class_id == class_id))
+            edit.end(examples, edit.examples("class_id", [class_id]))
             return edit.record(f"Deleted the class {old['label']!r}.", {"deleted": class_id})
 
-    def remove_expert(self, collection: str, expert_id: str, *, purge: bool) -> tuple[VersionInfo, str | None]:
-        """Return the version, and the artifact to erase. One that was removed earlier can still be purged."""
+    def remove_expert(self, collection: str, expert_id: str) -> VersionInfo:
         with self._editing(collection) as edit:
-            this = (experts.c.id == expert_id) & (experts.c.collection_id == edit.collection_id)
-            artifact = edit.connection.scalar(sa.select(experts.c.artifact).where(this))
-            serving = edit.rows(outputs, outputs.c.expert_id == expert_id)
-            if not (serving or (purge and artifact)):
-                raise NotFound(f"The collection {collection!r} has no expert {expert_id!r}.")
-            edit.end(outputs, serving)
-            edit.end_empty_classes()
-            if purge:
-                edit.connection.execute(experts.update().where(this).values(artifact=None))
-            return edit.record(
-                f"{'Purged' if purge else 'Removed'} the expert {expert_id}."
-            ), artifact if purge else None
+            if not edit.rows(outputs, outputs.c.expert_id == expert_id):
+                raise no_such_expert(collection, expert_id)
+            made = sa.select(experts.c.task_id).filter_by(id=expert_id)
+            take_back(edit, edit.connection.execute(made).scalar_one())
+            return edit.record(f"Removed the expert {expert_id}.")
+
+    def undo(self, task_id: str) -> VersionInfo:
+        with self._database.read() as connection:
+            task = connection.execute(sa.select(tasks).filter_by(id=task_id)).one_or_none()
+        if task is None:
+            raise no_such_task(task_id)
+        if task.status != "succeeded":
+            raise Conflict(f"The task is {task.status}, so it has changed nothing.")
+        if task.kind == "rebuild":
+            raise Conflict(
+                "A rebuild is not undone alone. Rebuild on the earlier encoder, or restore version "
+                f"{task.version - 1}, which takes back the changes since as well."
+            )
+        with self._editing(task.collection) as edit:
+            if not take_back(edit, task_id):
+                raise Conflict("Nothing of this task is in effect: it changed nothing, or was taken back already.")
+            return edit.record(f"Undid the task {task_id}.")
 
     def restore(self, collection: str, version: int) -> VersionInfo:
         with self._editing(collection) as edit:
             if not 0 <= version < edit.version:
                 raise NotFound(f"The collection {collection!r} has no version {version}.")
             needed = sa.select(outputs.c.expert_id).where(held_at(outputs, edit.collection_id, version))
-            purged = sa.select(experts.c.id).where(experts.c.id.in_(needed), experts.c.artifact.is_(None))
+            purged = sa.select(experts.c.id).where(experts.c.id.in_(needed), experts.c.purged)
             if lost := edit.connection.scalars(purged).all():
                 raise Conflict(f"Version {version} cannot be restored: it needs the purged expert {some(lost)}.")
-            for table in (classes, outputs):
-                then, now = (
-                    {json.dumps(content(row)): row for row in edit.rows(table, at=at)} for at in (version, None)
-                )
+            for table in (classes, networks, examples):
+                then = _by_content(edit.rows(table, table.c.until > version, at=version))
+                now = _by_content(edit.rows(table, table.c.since > version))
                 edit.end(table, [row for key, row in now.items() if key not in then])
                 edit.add(table, [row for key, row in then.items() if key not in now])
-            edit.settings = edit.settings_at(version)
+            earlier = edit.earlier(version)
+            edit.settings, edit.encoder = earlier["settings"], earlier["encoder"]
             return edit.record(f"Restored version {version}.")
 
     @contextmanager
@@ -87,7 +93,15 @@ class Editor:
             yield Edit(self._database, connection, collection)
 
 
-def _class(edit: Edit, class_id: str) -> sa.RowMapping:
+def no_such_expert(collection: str, expert_id: str) -> NotFound:
+    return NotFound(f"The collection {collection!r} has no expert {expert_id!r}.")
+
+
+def _by_content(rows: Iterable[Row]) -> dict[str, Row]:
+    return {json.dumps(content(row)): row for row in rows}
+
+
+def _class(edit: Edit, class_id: str) -> Row:
     for row in edit.rows(classes, classes.c.id == class_id):
         return row
     raise NotFound(f"The collection has no class with the id {class_id!r}.")

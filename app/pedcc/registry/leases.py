@@ -6,11 +6,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from pedcc.registry.database import Database
+from pedcc.registry.ordering import Turn
 from pedcc.registry.tables import summaries, tasks
 from pedcc.registry.tasks import WAITING, TaskSummary
-from pedcc.schemas.tasks import EvaluationQuery, Progress, TaskOptions
+from pedcc.schemas.tasks import EvaluationQuery, Progress, RebuildRequest, TaskOptions
 
 STARTING = Progress(stage="starting", done=0, total=0)
+_IS_LONG = tasks.c.kind == "rebuild"
 
 
 class LeaseLost(Exception):
@@ -29,9 +31,10 @@ class Lease:
     collection: str
     options: TaskOptions
     evaluation: EvaluationQuery | None
-    encoder: dict[str, Any] | None
-    position: int  # in the order of acceptance
-    base_version: int  # the collection's, when the task was accepted
+    rebuild: RebuildRequest | None
+    encoder: dict[str, Any] | None  # for a new collection, as is the next; for a rebuild, the one to go to
+    keep_images: bool
+    turn: Turn
 
 
 class Leases:
@@ -45,9 +48,15 @@ class Leases:
         with self._database.read() as connection:
             return connection.execute(sa.select(sa.func.count()).where(self._claimable)).scalar_one()
 
+    def give_way(self) -> None:
+        """For a rebuild, which saves its work as it goes: raise `Outdated` if a shorter task is waiting."""
+        with self._database.read() as connection:
+            if connection.scalar(sa.select(sa.exists().where(self._claimable, ~_IS_LONG))):
+                raise Outdated
+
     def claim(self, owner: str) -> Lease | None:
-        """Take the task that has waited longest."""
-        oldest = sa.select(tasks).where(self._claimable).order_by(tasks.c.position).limit(1)
+        """Take the task that has waited longest, and a rebuild only if there is no other."""
+        oldest = sa.select(tasks).where(self._claimable).order_by(_IS_LONG, tasks.c.position).limit(1)
         with self._database.write() as connection:
             row = connection.execute(oldest.with_for_update(skip_locked=True)).one_or_none()
             if row is None:
@@ -60,9 +69,17 @@ class Leases:
             }
             expiry = self._database.now + self._seconds
             connection.execute(tasks.update().where(tasks.c.id == row.id).values(**running, held_until=expiry))
-        asked = TaskOptions(**row.options), row.evaluation and EvaluationQuery(**row.evaluation)
         return Lease(
-            row.id, row.attempt + 1, row.failures, row.collection, *asked, row.encoder, row.position, row.base_version
+            row.id,
+            row.attempt + 1,
+            row.failures,
+            row.collection,
+            TaskOptions(**row.options),
+            row.evaluation and EvaluationQuery(**row.evaluation),
+            row.rebuild and RebuildRequest(**row.rebuild),
+            row.encoder,
+            row.keep_images,
+            Turn(row.position, row.base_version),
         )
 
     def renew(self, lease: Lease, progress: Progress) -> None:
@@ -72,15 +89,7 @@ class Leases:
     def finish_evaluation(self, lease: Lease, summary: TaskSummary) -> None:
         assert lease.evaluation
         with self._database.write() as connection:
-            end_task(
-                self._database,
-                connection,
-                lease,
-                "succeeded",
-                summary,
-                version=lease.evaluation.version,
-                has_upload=False,
-            )
+            end_task(self._database, connection, lease, "succeeded", summary, version=lease.evaluation.version)
 
     def fail(self, lease: Lease, error: str, summary: TaskSummary | None = None) -> None:
         with self._database.write() as connection:
@@ -123,9 +132,14 @@ def end_task(
     **values: object,
 ) -> None:
     """End the task inside the caller's transaction, which must roll back if the lease is lost."""
-    _fenced(connection, lease, status=status, ended_at=database.now, **values)
+    _fenced(connection, lease, status=status, ended_at=database.now, has_upload=status != "succeeded", **values)
     if summary:
         connection.execute(summaries.update().where(summaries.c.task_id == lease.task_id).values(**vars(summary)))
+
+
+def require_lease(connection: sa.Connection, lease: Lease) -> None:
+    """Fence the writes of the caller's transaction."""
+    _fenced(connection, lease, status="running")
 
 
 def _held(lease: Lease) -> sa.ColumnElement[bool]:

@@ -20,17 +20,25 @@ def _position() -> sa.Column[int]:
     return sa.Column("position", sa.Integer, primary_key=True)
 
 
-def _span() -> tuple[sa.Column[Any], ...]:
+def _span(index: bool = True) -> tuple[sa.Column[Any], ...]:
     return (
-        _required("collection_id", sa.Text, sa.ForeignKey("collections.id"), index=True),
+        _required("collection_id", sa.Text, sa.ForeignKey("collections.id"), index=index),
         _required("since", sa.Integer),
         sa.Column("until", sa.Integer),
     )
 
 
+def _partial_index(name: str, column: str, where: str) -> sa.Index:
+    return sa.Index(name, column, sqlite_where=sa.text(where), postgresql_where=sa.text(where))
+
+
+def spanning(table: sa.Table, version: int) -> sa.ColumnElement[bool]:
+    """For rows that are picked by ids. Told their collection as well, SQLite would go through all of it."""
+    return (table.c.since <= version) & (table.c.until.is_(None) | (table.c.until > version))
+
+
 def held_at(table: sa.Table, collection_id: str, version: int) -> sa.ColumnElement[bool]:
-    ended_later = table.c.until.is_(None) | (table.c.until > version)
-    return (table.c.collection_id == collection_id) & (table.c.since <= version) & ended_later
+    return (table.c.collection_id == collection_id) & spanning(table, version)
 
 
 # One row. Its id prefixes every stored file, so one registry never cleans up another's.
@@ -42,7 +50,9 @@ collections = sa.Table(
     _position(),
     _required("id", sa.Text, unique=True),
     _required("name", sa.Text, unique=True),
-    _required("encoder", sa.JSON),  # JSON's null for none
+    _required("encoder", sa.JSON),  # the present version's; JSON's null for none
+    _required("keep_images", sa.Boolean, server_default=sa.false()),  # of no version: a restore must not turn it on
+    _required("purges", sa.Integer, server_default="0"),  # how often something was erased; see `purging`
     _required("version", sa.Integer),
     _required("finds_pixel_range", sa.Boolean, server_default=sa.true()),  # from its first task with deep images
     _required("created_at", sa.Double),
@@ -57,6 +67,7 @@ versions = sa.Table(
     sa.Column("task_id", sa.Text),  # of the task that made it, if one did
     sa.Column("effect", sa.JSON),  # see `editing.Effect`
     _required("settings", sa.JSON),
+    sa.Column("encoder", sa.JSON),
     _required("created_at", sa.Double),
 )
 
@@ -77,16 +88,83 @@ experts = sa.Table(
     _required("collection_id", sa.Text, sa.ForeignKey("collections.id"), index=True),
     _required("id", sa.Text, unique=True),
     _required("task_id", sa.Text, unique=True),
-    _required("architecture", sa.Text),
-    sa.Column("artifact", sa.Text),  # null once purged
-    _required("size", sa.BigInteger),
+    _required("purged", sa.Boolean, server_default=sa.false()),
     _required("images", sa.Integer),
-    _required("settings", sa.JSON),
     _required("metrics", sa.JSON),
     _required("created_at", sa.Double),
 )
 
-# Which class each of an expert's stored labels stands for. An expert belongs to the versions of its outputs.
+# Each expert's network. A rebuild gives it another.
+networks = sa.Table(
+    "networks",
+    metadata,
+    _position(),
+    *_span(),
+    _required("expert_id", sa.Text, sa.ForeignKey("experts.id"), index=True),
+    _required("architecture", sa.Text),
+    sa.Column("artifact", sa.Text),  # null for corrections alone, and once purged
+    _required("size", sa.BigInteger),  # of the artifact
+    sa.Column("side", sa.Integer),  # of the pixels that a network of its own takes
+    _required("settings", sa.JSON),
+    _required("trained", sa.JSON),  # how many images each output learned from
+    # Null, unless release 0.1 wrote the artifact, with the sums of its images and some of their features.
+    # Then: those of its photos, by position, that have since got a record.
+    sa.Column("adopted", sa.JSON(none_as_null=True)),
+)
+
+# One for each distinct file of a collection. It is written before the version that first holds it.
+images = sa.Table(
+    "images",
+    metadata,
+    _position(),
+    _required("id", sa.Text, unique=True),
+    _required("collection", sa.Text, index=True),  # by name, as for tasks
+    _required("digest", sa.Text),
+    _required("sketch", sa.LargeBinary),
+    _required("copy_group", sa.Text),  # the id of the first of its near copies
+    _required("task_id", sa.Text, index=True),  # that wrote this row
+    sa.Column("folder", sa.Text, index=True),  # in the store, named after a task. Null if the file is not kept
+)
+
+features = sa.Table(
+    "features",
+    metadata,
+    sa.Column("image_id", sa.Text, sa.ForeignKey("images.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("encoding", sa.Text, primary_key=True),  # see `Encoding`
+    _required("vector", sa.LargeBinary),  # float16 [views, D]
+)
+
+UNTRAINED = -1  # in place of an output: no network has learned the image under its present class
+CORRECTION = -2  # in place of an output: the image is remembered as a further centre of its class
+
+# An image under a class. What a task replaces, moves or removes stays here as displaced, so that it can be undone.
+# A row with no image stands for all the images of one class that an expert of release 0.1 holds only as sums.
+examples = sa.Table(
+    "examples",
+    metadata,
+    _position(),
+    *_span(index=False),
+    sa.Column("image_id", sa.Text, sa.ForeignKey("images.id"), index=True),
+    sa.Column("copy_group", sa.Text),
+    sa.Column("name", sa.Text),
+    _required("images", sa.Integer),
+    _required("class_id", sa.Text),
+    _required("expert_id", sa.Text),  # of the task that sent the image
+    _required("output", sa.Integer),
+    _required("task_id", sa.Text),  # that gave it this class
+    sa.Column("displaced_by", sa.Text),  # a task
+    sa.Index("ix_examples_since", "collection_id", "since"),
+    sa.Index("ix_examples_until", "collection_id", "until"),
+    sa.Index("ix_examples_copy_group", "collection_id", "copy_group"),
+    sa.Index("ix_examples_class_id", "class_id", "until"),
+    sa.Index("ix_examples_expert_id", "expert_id", "until"),
+    sa.Index("ix_examples_task_id", "task_id", "until"),
+    _partial_index("ix_examples_displaced_by", "displaced_by", "displaced_by IS NOT NULL"),
+    _partial_index("ix_examples_corrections", "expert_id", f"output = {CORRECTION}"),
+)
+COUNTING = examples.c.displaced_by.is_(None)
+
+# The examples that count, summed up. An expert belongs to the versions of its outputs.
 outputs = sa.Table(
     "outputs",
     metadata,
@@ -107,13 +185,14 @@ tasks = sa.Table(
     _required("base_version", sa.Integer, server_default="0"),  # the collection's, when the task was accepted
     sa.Column("key_id", sa.Text),  # of the key that sent it
     sa.Column("key_name", sa.Text),
+    _required("kind", sa.Text, server_default="learn"),
     _required("status", sa.Text, index=True),
     _required("attempt", sa.Integer),  # rises with every claim, and fences the claimant's writes
     _required("failures", sa.Integer),
     sa.Column("owner", sa.Text),
     _required("held_until", sa.Double),  # the lease of a running task, or the back-off of a queued one
     _required("progress", sa.JSON),
-    _required("has_upload", sa.Boolean),
+    _required("has_upload", sa.Boolean),  # or for a rebuild, its work so far: it can be run or retried
     sa.Column("idempotency_key", sa.Text),
     _required("fingerprint", sa.Text),
     sa.Column("expert_id", sa.Text),
@@ -123,7 +202,9 @@ tasks = sa.Table(
     sa.Column("ended_at", sa.Double),
     _required("options", sa.JSON),
     _required("evaluation", sa.JSON),  # what to score; JSON's null for a task that learns
-    _required("encoder", sa.JSON),
+    sa.Column("rebuild", sa.JSON),  # what was asked of one
+    _required("encoder", sa.JSON),  # for a new collection, as is the next; for a rebuild, the one to go to
+    _required("keep_images", sa.Boolean, server_default=sa.false()),
     sa.UniqueConstraint("collection", "idempotency_key"),
 )
 
@@ -136,8 +217,12 @@ summaries = sa.Table(
     _required("classes", sa.JSON),
     _required("skipped", sa.JSON),
     _required("warnings", sa.JSON),
+    *(_required(count, sa.Integer, server_default="0") for count in ("already_taught", "relabelled", "removed")),
     sa.Column("report", sa.JSON),
 )
+
+# Tasks that may have left records or files that nothing needs. A row is written first, and goes once they have.
+sweeps = sa.Table("sweeps", metadata, _position(), _required("task_id", sa.Text))
 
 keys = sa.Table(
     "keys",

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
+from pydantic import BaseModel
 
 from pedcc.errors import Conflict, Invalid, NotFound, Unauthenticated
 from pedcc.registry.database import Database
@@ -13,7 +14,7 @@ from pedcc.registry.tables import collections, keys, summaries, tasks
 from pedcc.schemas.common import ListQuery, Page
 from pedcc.schemas.keys import ADMIN_KEY_ID
 from pedcc.schemas.reports import Report
-from pedcc.schemas.tasks import ENDED, EvaluationQuery, Task, TaskOptions
+from pedcc.schemas.tasks import ENDED, EvaluationQuery, Kind, RebuildRequest, Task, TaskOptions
 
 WAITING = {"status": "queued", "owner": None}
 
@@ -29,6 +30,9 @@ class TaskSummary:
     skipped: list[tuple[str, str]]  # name, reason
     warnings: list[str]
     report: dict[str, Any] | None = None
+    already_taught: int = 0
+    relabelled: int = 0
+    removed: int = 0
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,9 @@ class NewTask:
     fingerprint: str
     idempotency_key: str | None
     key_id: str = ADMIN_KEY_ID
+    keep_images: bool = False
+    kind: Kind = "learn"
+    rebuild: RebuildRequest | None = None
 
 
 class Tasks:
@@ -49,15 +56,8 @@ class Tasks:
 
     def add(self, task: NewTask, summary: TaskSummary) -> Task:
         """Queue the task, or return the earlier one that has its idempotency key."""
-        asked = {"options": task.options.model_dump(), "evaluation": task.evaluation and task.evaluation.model_dump()}
-        values = vars(task) | WAITING | asked | {"progress": {}, "created_at": self._database.now}
-        insert = self._database.insert_if_absent(tasks).returning(tasks.c.id)
-        current = sa.select(collections.c.version).where(collections.c.name == task.collection)
         with self._database.write() as connection:
-            values["base_version"] = connection.scalar(current.with_for_update(read=True)) or 0
-            values["key_name"] = _key_name(connection, task.key_id)
-            if connection.scalar(insert.values(**values, attempt=0, failures=0, held_until=0, has_upload=True)):
-                connection.execute(summaries.insert().values(task_id=task.id, **vars(summary)))
+            if add_task(self._database, connection, task, summary):
                 return _get(connection, task.id)
             same_key = (tasks.c.collection == task.collection) & (tasks.c.idempotency_key == task.idempotency_key)
             earlier = connection.execute(_WITH_SUMMARY.where(same_key)).mappings().one()
@@ -72,9 +72,14 @@ class Tasks:
     def report(self, task_id: str) -> Report:
         with self._database.read() as connection:
             report = connection.scalar(sa.select(summaries.c.report).where(summaries.c.task_id == task_id))
-        if report is None:
-            raise Conflict("A task has a report once it has succeeded.")
-        return Report(**report)
+            if report is not None:
+                return Report(**report)
+            task = _get(connection, task_id)
+        if task.kind not in ("learn", "evaluate"):
+            raise Conflict("Only tasks that learn or evaluate have a report.")
+        if task.status == "succeeded":
+            raise Conflict("The task's report has expired (PEDCC_REPORT_SECONDS).")
+        raise Conflict("A task has a report once it has succeeded.")
 
     def unfinished(self, task_ids: Collection[str]) -> set[str]:
         waiting = sa.select(tasks.c.id).where(tasks.c.id.in_(task_ids), tasks.c.status.not_in(ENDED))
@@ -116,6 +121,21 @@ class Tasks:
             return _get(connection, task_id)
 
 
+def add_task(
+    database: Database, connection: sa.Connection, task: NewTask, summary: TaskSummary, **state: object
+) -> bool:
+    """Queued, unless `state` says otherwise. Return False if an earlier task has its idempotency key."""
+    asked = {name: value.model_dump() for name, value in vars(task).items() if isinstance(value, BaseModel)}
+    current = sa.select(collections.c.version).where(collections.c.name == task.collection)
+    values = vars(task) | asked | WAITING | {"attempt": 0, "failures": 0, "held_until": 0, "has_upload": True}
+    values["base_version"] = connection.scalar(current.with_for_update(read=True)) or 0
+    values["key_name"] = _key_name(connection, task.key_id)
+    insert = database.insert_if_absent(tasks).values(**values | state, progress={}, created_at=database.now)
+    if added := connection.scalar(insert.returning(tasks.c.id)):
+        connection.execute(summaries.insert().values(task_id=task.id, **vars(summary)))
+    return bool(added)
+
+
 def _key_name(connection: sa.Connection, key_id: str) -> str | None:
     """A key that ended with its collection during the upload must not bring that collection back."""
     if key_id == ADMIN_KEY_ID:
@@ -142,7 +162,6 @@ def _task(row: sa.RowMapping) -> Task:
     skipped = [{"name": name, "reason": reason} for name, reason in row["skipped"]]
     still = {"stage": row["status"], "done": row["accepted"] * (row["status"] == "succeeded"), "total": row["accepted"]}
     derived = {
-        "kind": "evaluate" if row["evaluation"] else "learn",
         "progress": row["progress"] if row["status"] == "running" else still,
         "attempts": row["attempt"],
     }

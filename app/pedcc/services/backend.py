@@ -9,6 +9,7 @@ from pedcc.registry.database import Database
 from pedcc.registry.keys import Keys
 from pedcc.registry.leases import Leases
 from pedcc.registry.migrate import migrate
+from pedcc.registry.records import Records
 from pedcc.registry.tasks import Tasks
 from pedcc.settings import Settings
 from pedcc.storage.files import load_artifact
@@ -24,6 +25,7 @@ class Backend:
         self.tasks = Tasks(self.database)
         self.leases = Leases(self.database, seconds=settings.lease_seconds, max_attempts=settings.max_attempts)
         self.catalogue = Catalogue(self.database)
+        self.records = Records(self.database)
         self.keys = Keys(self.database)
 
     def artifact(self, key: str) -> bytes:

@@ -12,6 +12,7 @@ from pedcc.services.admin.contents import Contents
 from pedcc.services.auth.access import Access
 from pedcc.services.backend import Backend, encoders_for
 from pedcc.services.last_known import LastKnown
+from pedcc.services.library.images import ImageLibrary
 from pedcc.services.metrics import Metrics
 from pedcc.services.periodic import PeriodicJob
 from pedcc.services.predict.model_cache import ModelCache
@@ -55,6 +56,7 @@ class Gateway:
             self.intake = Intake(backend, decoder, encoders.default, dispatcher)
             self.tasks = TaskTracker(backend.tasks)
             self.collections = CollectionAdmin(backend, self.access, encoders.default)
+            self.library = ImageLibrary(backend)
             self.contents = Contents(backend)
             self.close = stack.pop_all().close
 

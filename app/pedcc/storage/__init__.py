@@ -1,1 +1,1 @@
-"""Uploads and artifacts, in a folder or in S3."""
+"""Uploads, artifacts and kept images, in a folder or in S3."""

@@ -50,6 +50,16 @@ class FolderStore:
                 with suppress(FileNotFoundError):
                     yield f"{folder}/{path.name}", path.stat().st_mtime
 
+    def folders(self, folder: str) -> list[str]:
+        with disk_failures():
+            return [path.name for path in (self._root / folder).glob("*/")]
+
+    def delete_folder(self, folder: str) -> None:
+        for key, _ in list(self.listing(folder)):
+            self.delete(key)
+        with suppress(OSError):  # it is gone, or has been written to meanwhile
+            (self._root / folder).rmdir()
+
 
 def _make_folder(folder: Path) -> None:
     if not folder.is_dir():

@@ -57,6 +57,14 @@ class S3Store:
             for page in self._bucket.list(folder):
                 yield from ((item["path"], item["last_modified"].timestamp()) for item in page)
 
+    def folders(self, folder: str) -> list[str]:
+        with _outages():
+            return [path.rpartition("/")[2] for path in self._bucket.list_with_delimiter(folder)["common_prefixes"]]
+
+    def delete_folder(self, folder: str) -> None:
+        with _outages(), suppress(FileNotFoundError):
+            self._bucket.delete([key for key, _ in self.listing(folder)])
+
     def _pieces(self, key: str) -> Iterator[memoryview]:
         with _outages():
             try:

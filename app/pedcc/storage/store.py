@@ -23,3 +23,11 @@ class Store(Protocol):
     def listing(self, folder: str) -> Iterator[tuple[str, float]]:
         """Each key in the folder, with the time when it was last written."""
         ...
+
+    def folders(self, folder: str) -> list[str]:
+        """The names of the folders in it."""
+        ...
+
+    def delete_folder(self, folder: str) -> None:
+        """With all that is in it."""
+        ...

@@ -7,6 +7,7 @@ from pedcc.ml.experts.expert import Expert
 from pedcc.ml.gate.embeddings import Embeddings
 from pedcc.ml.gate.statistics import measure, pool
 from pedcc.ml.hyperparameters import CALIBRATION_SAMPLE
+from tests.support.experts import in_format_1
 
 
 @given(st.lists(st.tuples(st.sampled_from("abcd"), st.integers(0, 3)), min_size=1, max_size=40), st.integers(0, 99))
@@ -50,5 +51,5 @@ def test_an_experts_file_keeps_its_scatter(images, classes, seed):
     features = random.standard_normal((images, 2, 30)) * np.geomspace(1, 1e-3, 30)
     photos = Embeddings(tuple(f"class {n % classes}" for n in range(images)), features)
     sums = measure(photos.features, photos.labels)
-    stored = Expert.from_bytes(Expert(None, (), sums, photos, photos).to_bytes())
+    stored = Expert.from_bytes(in_format_1(Expert(None, (), sums, photos, photos)))
     assert_allclose(stored.statistics.scatter, sums.scatter, atol=1e-5)

@@ -4,8 +4,9 @@ import numpy as np
 import torch
 
 from pedcc.ml.training import fitting
-from pedcc.ml.training.experts import Images, train_expert
+from pedcc.ml.training.experts import Images
 from pedcc.ml.training.recipes import recipe_for
+from tests.support.experts import train_expert
 
 
 def test_the_loss_is_not_waited_for_at_every_step(monkeypatch):

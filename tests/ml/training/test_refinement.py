@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from pedcc.ml.experts.networks import cosines
 from pedcc.ml.gate.statistics import positions
 from pedcc.ml.training.distances import closest_pairs
-from pedcc.ml.training.experts import train_expert
 from pedcc.ml.training.recipes import recipe_for
 from pedcc.ml.training.refinement import a_fifth
+from tests.support.experts import train_expert
 from tests.support.features import clusters
 
 

@@ -6,11 +6,12 @@ import torch
 
 from pedcc.errors import Invalid
 from pedcc.ml.experts.architectures import ARCHITECTURES, PixelBody
-from pedcc.ml.experts.expert import Expert
+from pedcc.ml.experts.expert import network_in, network_to_bytes
 from pedcc.ml.experts.networks import cosines
 from pedcc.ml.training.augmentation import augmented
-from pedcc.ml.training.experts import Images, train_expert
+from pedcc.ml.training.experts import Images, train_on
 from pedcc.ml.training.recipes import recipe_for
+from tests.support.experts import train_expert
 from tests.support.features import clusters
 from tests.support.pictures import drawing
 
@@ -29,7 +30,7 @@ def test_an_own_network_learns_and_answers_alike_from_its_file(architecture, epo
     unseen = drawings(28, 5, start=100).pixels
     found = cosines(expert.network, unseen)
     assert found.argmax(axis=1).tolist() == [0] * 5 + [1] * 5
-    assert cosines(Expert.from_bytes(expert.to_bytes()).network, unseen) == pytest.approx(found, abs=1e-5)
+    assert cosines(network_in(network_to_bytes(expert.network)), unseen) == pytest.approx(found, abs=1e-5)
 
 
 def test_the_wide_resnet_has_its_published_size_and_trains():
@@ -65,7 +66,9 @@ def test_images_are_mirrored_only_when_asked():
 
 
 def test_the_seed_decides_the_expert():
-    files = [train_expert(clusters(range(3), 5), recipe_for(epochs=5, seed=seed))[0].to_bytes() for seed in (1, 1, 2)]
+    files = [
+        network_to_bytes(train_on(clusters(range(3), 5), recipe_for(epochs=5, seed=seed)).network) for seed in (1, 1, 2)
+    ]
     assert files[0] == files[1] != files[2]
 
 
@@ -93,4 +96,4 @@ def test_a_resumed_training_ends_exactly_as_an_unbroken_one(options):
         train_expert(images, recipe, on_step=die, checkpoints=saved)
     resumed, _ = train_expert(images, recipe, on_step=lambda step: steps.append(step.done), checkpoints=saved)
     assert steps[0] == 4
-    assert resumed.to_bytes() == train_expert(images, recipe)[0].to_bytes()
+    assert network_to_bytes(resumed.network) == network_to_bytes(train_on(images, recipe).network)

@@ -15,7 +15,7 @@ STEPS = {  # just before this function runs
         "stored": "publish",
         "committed": "erase_working_files",
     },
-    "pedcc.services.trainer.context": {"embedding": "Batch.encode"},
+    "pedcc.services.trainer.learn": {"embedding": "record_images"},
     "pedcc.ml.training.classifiers": {"training": "pedcc_loss"},
     "pedcc.services.predict.predictor": {"answering": "check_file_size"},
     "pedcc.registry.editing": {"committing": "Edit.record"},

@@ -7,20 +7,20 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Header, Query, Request, Response
 
 from pedcc import logs
-from pedcc.api.dependencies import InCollection, Needs, Services
+from pedcc.api.bodies import read_json
+from pedcc.api.dependencies import TEACH, Admin, InCollection, Needs, Services, Teacher
 from pedcc.api.hangups import while_connected
-from pedcc.api.uploads import LABELLED_BODY, labelled_images
+from pedcc.api.uploads import LABELLED_BODY, json_body, labelled_images
+from pedcc.schemas.catalogue import VersionInfo
 from pedcc.schemas.common import CollectionQuery, Identifier, ListQuery, Page
 from pedcc.schemas.reports import Report
-from pedcc.schemas.tasks import ENDED, EvaluationQuery, Preview, Task, TaskQuery
+from pedcc.schemas.tasks import ENDED, EvaluationQuery, Preview, RebuildRequest, Task, TaskQuery
 from pedcc.services.auth.access import Caller
 
 log = logging.getLogger(__name__)
 
 router = APIRouter(tags=["Teach"])
 
-_TEACHER = Depends(Needs("teach"))
-Teacher = Annotated[Caller, _TEACHER]
 IdempotencyKey = Annotated[
     str | None, Header(pattern=r"^[ -~]{1,255}$", description="Sending the same key again returns the same task.")
 ]
@@ -63,11 +63,22 @@ async def create_evaluation(
     return await _submit(request, response, gateway, caller, query, idempotency_key)
 
 
-@router.post("/previews", dependencies=[_TEACHER], openapi_extra=LABELLED_BODY)
+@router.post("/previews", dependencies=[TEACH], openapi_extra=LABELLED_BODY)
 async def preview(request: Request, gateway: Services, query: InCollection) -> Preview:
     """How a batch would be read. Nothing is stored or learned."""
     async with labelled_images(request, gateway) as upload:
         return await gateway.intake.preview(query, upload)
+
+
+@router.post("/rebuilds", status_code=202, openapi_extra=json_body(RebuildRequest))
+async def create_rebuild(
+    request: Request, response: Response, gateway: Services, caller: Admin, query: InCollection
+) -> Task:
+    """Learn the kept images afresh, as for another encoder. The present version answers meanwhile."""
+    asked = await read_json(request, RebuildRequest)
+    task = await asyncio.to_thread(gateway.intake.rebuild, query.collection, asked, caller.key_id)
+    response.headers["Location"] = f"/tasks/{task.id}"
+    return task
 
 
 async def _submit(
@@ -87,7 +98,7 @@ async def _submit(
     return task
 
 
-@router.get("/tasks", dependencies=[_TEACHER])
+@router.get("/tasks", dependencies=[TEACH])
 def list_tasks(gateway: Services, query: Annotated[ListQuery, Query()]) -> Page[Task]:
     """Newest first."""
     return gateway.tasks.page(query)
@@ -114,3 +125,9 @@ def cancel_task(gateway: Services, task: OwnTask) -> Task:
 def retry_task(gateway: Services, task: OwnTask) -> Task:
     """Queue a failed or cancelled task again. Its upload is kept for seven days."""
     return gateway.intake.retry(task.id)
+
+
+@router.post("/admin/tasks/{task_id}/undo", dependencies=[Depends(Needs("admin", in_queried_collection=False))])
+def undo_task(gateway: Services, task: OwnTask) -> VersionInfo:
+    """Take back this task alone. What it replaced, moved or removed counts again."""
+    return gateway.contents.undo(task.id)

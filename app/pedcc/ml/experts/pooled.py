@@ -1,7 +1,7 @@
 """What a set of experts adds up to. It can be grown, renamed and stored without reading them again."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import accumulate
 from typing import NamedTuple
@@ -28,6 +28,9 @@ class Pooled:
     probes: Embeddings
     members: list[EnsembleMember]
     corrections: list[tuple[str, Embeddings]]  # by expert, oldest first
+    # The classes whose images are no longer those that their networks learned, each with an expert that has some.
+    changed: Mapping[str, str] = field(default_factory=dict)
+    twins: Collection[str] = ()  # see `Gate`
 
     @classmethod
     def of(cls, experts: Iterable[tuple[str, Expert]], base: "Pooled | None" = None) -> "Pooled":

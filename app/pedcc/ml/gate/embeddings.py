@@ -1,7 +1,7 @@
-"""The features of single images that an expert keeps beside its sums."""
+"""The features of single images, with their labels."""
 
 import zlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,7 +26,10 @@ class Embeddings:
         return Embeddings(self.labels, self.features[:, view])
 
     def where(self, wanted: Callable[[str], bool]) -> "Embeddings":
-        return self._rows([row for row, label in enumerate(self.labels) if wanted(label)])
+        return self.rows([row for row, label in enumerate(self.labels) if wanted(label)])
+
+    def without(self, rows: Collection[int]) -> "Embeddings":
+        return self.rows([row for row in range(len(self.labels)) if row not in rows])
 
     def relabelled(self, names: Mapping[str, str]) -> "Embeddings":
         kept = self.where(names.__contains__)
@@ -39,13 +42,13 @@ class Embeddings:
         """
         halved = Embeddings(self.labels, self.features.astype(np.float16))
         keys = [(zlib.crc32(row.tobytes()), label) for row, label in zip(halved.features, self.labels, strict=True)]
-        return halved._rows(
+        return halved.rows(
             sorted(range(len(keys)), key=keys.__getitem__)[: CALIBRATION_SAMPLE if self.features.size else 0]
         )
 
     def latest(self) -> "Embeddings":
         """Of identical photos, only the last."""
-        return self._rows(list({row.tobytes(): position for position, row in enumerate(self.features)}.values()))
+        return self.rows(list({row.tobytes(): position for position, row in enumerate(self.features)}.values()))
 
-    def _rows(self, rows: list[int]) -> "Embeddings":
+    def rows(self, rows: list[int]) -> "Embeddings":
         return Embeddings(tuple(self.labels[row] for row in rows), self.features[rows])

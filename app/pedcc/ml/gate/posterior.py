@@ -1,5 +1,6 @@
 """The gate: one posterior over all classes, which makes independent experts comparable."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from pedcc.arrays import Floats, Integers
 from pedcc.ml.gate.embeddings import Embeddings
 from pedcc.ml.gate.statistics import Statistics, positions
-from pedcc.ml.hyperparameters import LEAST_VARIANCE, SHRINKAGE, SMALL_CLASS_ALLOWANCE
+from pedcc.ml.hyperparameters import LEAST_VARIANCE, SHRINKAGE, SMALL_CLASS_ALLOWANCE, TWIN_REMOTENESS
 
 
 class Comparison(NamedTuple):
@@ -20,7 +21,10 @@ class Comparison(NamedTuple):
 class Gate:
     """Gaussian classes with one shared covariance. A corrected photo is a further centre of its class."""
 
-    def __init__(self, statistics: Statistics, corrections: Embeddings | None = None) -> None:
+    def __init__(
+        self, statistics: Statistics, corrections: Embeddings | None = None, twins: Collection[str] = ()
+    ) -> None:
+        """`twins` are classes of one photo, of which another class has a near copy."""
         self._counts, means = statistics.counts, statistics.means
         self._degrees = max(statistics.degrees, 1)
         covariance = statistics.scatter / self._degrees
@@ -32,6 +36,7 @@ class Gate:
         self._corrected = positions(corrections.labels if corrections else (), statistics.labels)
         self._centres = self._whitened(np.concatenate([means, corrections.features]) if corrections else means)
         self._squared_lengths = np.square(self._centres, dtype=np.float64).sum(axis=1)
+        self._twins = positions(twins, statistics.labels)
         self._spread = 1 + SMALL_CLASS_ALLOWANCE / self._counts
 
     def read(self, features: Floats) -> Comparison:
@@ -41,7 +46,7 @@ class Gate:
         classes = len(self._counts)
         np.minimum.at(distances, self._corrected, distances[classes:].copy())
         np.maximum.at(similarities, self._corrected, similarities[classes:].copy())
-        return Comparison(distances[:classes] / self._spread, similarities[:classes])
+        return self._discounted(distances[:classes] / self._spread, similarities[:classes])
 
     def read_without(self, features: Floats, targets: Integers) -> Comparison:
         """For training images [N, D], each as if it had never been seen. Their classes need two images.
@@ -68,13 +73,18 @@ class Gate:
         )
         spread = np.tile(self._spread, (len(targets), 1))
         spread[own] = 1 + SMALL_CLASS_ALLOWANCE / (counts - 1)
-        return Comparison(distances / spread, similarities)
+        return self._discounted(distances / spread, similarities)
 
     def separations(self, classes: Integers) -> Floats:
         """The Mahalanobis distance from each of these classes' means to every class mean, [N, K]."""
         means, lengths = self._centres[: len(self._counts)], self._squared_lengths[: len(self._counts)]
         separations: Floats = np.sqrt(np.maximum(lengths[classes, None] + lengths - 2 * means[classes] @ means.T, 0))
         return separations
+
+    def _discounted(self, distances: Floats, similarities: Floats) -> Comparison:
+        distances[..., self._twins] *= TWIN_REMOTENESS
+        similarities[..., self._twins] = np.maximum(1 - TWIN_REMOTENESS * (1 - similarities[..., self._twins]), -1)
+        return Comparison(distances, similarities)
 
     def _whitened(self, features: Floats) -> Floats:
         whitened: Floats = (features.astype(np.float32) - self._origin) @ self._whitening

@@ -65,11 +65,24 @@ def pool(parts: Iterable[Statistics]) -> Statistics:
     labels = tuple(sorted(classes))
     return Statistics(
         labels,
-        np.array([classes[label][0] for label in labels]),
-        np.array([classes[label][1] for label in labels], dtype=np.float64),
+        np.array([classes[label][0] for label in labels], dtype=np.int64),
+        np.array([classes[label][1] for label in labels], dtype=np.float64).reshape(len(labels), *scatter.shape[:-1]),
         scatter,
         degrees,
     )
+
+
+def subtract(whole: Statistics, part: Statistics) -> Statistics:
+    """What `pool` would join with `part` to give `whole`. A class with no image left is dropped."""
+    rows, counts, means = positions(part.labels, whole.labels), whole.counts.copy(), whole.means.astype(np.float64)
+    counts[rows] -= part.counts
+    left = counts[rows] > 0
+    rows, taken = rows[left], part.counts[left]
+    gaps = (part.means[left] - means[rows]).T
+    means[rows] -= (gaps * taken / counts[rows]).T
+    scatter = whole.scatter - part.scatter - scatter_of((gaps * np.sqrt(taken * whole.counts[rows] / counts[rows])).T)
+    labels = tuple(label for label, count in zip(whole.labels, counts, strict=True) if count)
+    return Statistics(labels, counts[counts > 0], means[counts > 0], scatter, whole.degrees - part.degrees - len(rows))
 
 
 def scatter_of(rows: Floats) -> Floats:

@@ -1,15 +1,15 @@
-"""Make an expert from one task's images: its network, its sums and the features that it keeps."""
+"""Train an expert's network on labelled images."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from pedcc.arrays import Floats, Integers, Pixels
 from pedcc.ml.encoders.views import WHOLE
-from pedcc.ml.experts.expert import Expert
-from pedcc.ml.gate.embeddings import Embeddings
-from pedcc.ml.gate.statistics import measure, positions
+from pedcc.ml.experts.networks import Network
+from pedcc.ml.gate.statistics import positions
 from pedcc.ml.training.checkpoints import Checkpoints
 from pedcc.ml.training.fitting import Step
 from pedcc.ml.training.networks import train_network
@@ -40,35 +40,33 @@ class Images:
         )
 
 
-def train_expert(
+class Trained(NamedTuple):
+    network: Network
+    outputs: tuple[str, ...]  # the label of each centre
+    rounds: list[RefinementRound]
+
+
+def train_on(
     images: Images,
     recipe: Recipe = Recipe(),
     *,
-    corrected: Collection[str] = (),
     validation: Images | None = None,
     device: str = "cpu",
     on_step: Callable[[Step], None] = lambda step: None,
     checkpoints: Checkpoints | None = None,
-) -> tuple[Expert, list[RefinementRound]]:
-    """The images of `corrected` labels are too few to train on, so they are remembered instead."""
-    taught = images.where([label not in corrected for label in images.labels])
-    outputs = tuple(sorted(set(taught.labels)))
-    network, rounds = None, list[RefinementRound]()
-    if outputs:
-        inputs, targets = taught.inputs, positions(taught.labels, outputs)
-        held: tuple[Floats | Pixels, Integers] | None = None
-        if validation and (known := validation.where([label in outputs for label in validation.labels])).labels:
-            held = known.inputs, positions(known.labels, outputs)
-        network, rounds = train_network(
-            inputs,
-            targets,
-            recipe,
-            mirrored=taught.mirrored,
-            validation=held,
-            device=device,
-            on_step=on_step,
-            checkpoints=checkpoints,
-        )
-    probes = Embeddings(tuple(taught.labels), taught.features).sample()
-    corrections = Embeddings(tuple(images.labels), images.features).where(lambda label: label in corrected)
-    return Expert(network, outputs, measure(images.features, images.labels), probes, corrections), rounds
+) -> Trained:
+    outputs = tuple(sorted(set(images.labels)))
+    held: tuple[Floats | Pixels, Integers] | None = None
+    if validation and (known := validation.where([label in outputs for label in validation.labels])).labels:
+        held = known.inputs, positions(known.labels, outputs)
+    network, rounds = train_network(
+        images.inputs,
+        positions(images.labels, outputs),
+        recipe,
+        mirrored=images.mirrored,
+        validation=held,
+        device=device,
+        on_step=on_step,
+        checkpoints=checkpoints,
+    )
+    return Trained(network, outputs, rounds)

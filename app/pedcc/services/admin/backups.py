@@ -1,4 +1,4 @@
-"""A backup is one ZIP: a note of its format, the registry as SQLite, and every expert's file."""
+"""A backup is one ZIP: a note of its format, the registry as SQLite, every expert's file and the kept images."""
 
 import json
 import lzma
@@ -9,18 +9,21 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
 from pedcc.errors import Conflict, Damaged, Invalid, Misconfigured
-from pedcc.registry.copying import artifacts_of, copy_registry, require_empty
+from pedcc.registry.copying import artifacts_of, copy_registry, count_experts, kept_files, require_empty
 from pedcc.registry.database import Database
 from pedcc.registry.migrate import migrate
+from pedcc.registry.retention import purges
 from pedcc.services.backend import Backend
 from pedcc.settings import Settings
 from pedcc.storage.files import verified
+from pedcc.storage.images import IMAGES, keys_of, verified_image, writing_behind
 
-FORMAT = 1
+FORMAT = 2
 
 _NOTE = "pedcc-backup.json"
 _REGISTRY = "registry.sqlite"
@@ -37,7 +40,7 @@ _DAMAGE = (
 )
 
 
-def back_up(settings: Settings, path: Path) -> int:
+def back_up(settings: Settings, path: Path, *, images: bool = True) -> int:
     """Safe while the service runs. Return the number of experts."""
     if not (settings.database_url or settings.sqlite_file.exists()):
         raise Invalid(f"There is no installation in {settings.data_dir}. Give its --data-dir, or PEDCC_DATABASE_URL.")
@@ -45,34 +48,38 @@ def back_up(settings: Settings, path: Path) -> int:
         raise Conflict(f"{path} already exists. Choose another name.")
     backend = Backend(settings)
     with _writable(path), closing(backend.database), tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        partial = Path(folder, "partial")
-        partial.touch(0o600)
-        while (count := _write(backend, Path(folder, _REGISTRY), partial)) is None:
+        unfinished = Path(folder, "partial")
+        unfinished.touch(0o600)
+        while (count := _write(backend, Path(folder, _REGISTRY), unfinished, images)) is None:
             pass
-        partial.rename(path)
+        unfinished.rename(path)
     return count
 
 
-def _write(backend: Backend, registry: Path, path: Path) -> int | None:
-    """Return the number of experts, or None if one was erased meanwhile, so that a later moment has to be saved."""
+def _write(backend: Backend, registry: Path, path: Path, images: bool) -> int | None:
+    """Return the number of experts, or None if something was erased meanwhile: a later moment has to be saved."""
     registry.unlink(missing_ok=True)
     with closing(_migrated(registry)) as copy:
-        copy_registry(backend.database, copy)
-        artifacts = artifacts_of(copy)
+        copy_registry(backend.database, copy, with_files=images)
+        if purges(copy).items() - purges(backend.database).items():
+            return None
+        keys, count = _stored_keys(copy), count_experts(copy)
     with path.open("wb") as file:
         with zipfile.ZipFile(file, "w") as archive:
             archive.writestr(_NOTE, json.dumps({"format": FORMAT}))
-            archive.write(registry, _REGISTRY, zipfile.ZIP_DEFLATED)
-            for key in artifacts:
+            archive.write(registry, _REGISTRY, zipfile.ZIP_DEFLATED, compresslevel=1)
+            for key in keys:
                 try:
-                    archive.writestr(key, backend.artifact(key))
-                except Damaged:
-                    if key in artifacts_of(backend.database):
-                        raise
-                    return None
+                    with backend.store.reading(key) as stored:
+                        archive.writestr(key, _verified(key, stored.read()))
+                except Damaged as error:
+                    if key not in _stored_keys(backend.database):
+                        return None
+                    hint = " To save the rest, leave the images out." if key.startswith(IMAGES) else ""
+                    raise Damaged(f"{error}{hint}") from None
         file.flush()
         os.fsync(file.fileno())
-    return len(artifacts)
+    return count
 
 
 def restore(settings: Settings, path: Path) -> int:
@@ -81,13 +88,20 @@ def restore(settings: Settings, path: Path) -> int:
         backend = Backend(settings)
         with closing(backend.database):
             require_empty(backend.database)
-            artifacts = artifacts_of(backup.database)
-            for key in artifacts:
-                data = backup.artifact(key)
-                with backend.store.writing(key) as file:
-                    file.write(data)
+            with writing_behind(backend.store) as write:
+                for key in _stored_keys(backup.database):
+                    write(key, partial(backup.artifact, key))
             copy_registry(backup.database, backend.database)
-    return len(artifacts)
+        return count_experts(backup.database)
+
+
+def _stored_keys(database: Database) -> list[str]:
+    return artifacts_of(database) + [key for file in kept_files(database) for key in keys_of(*file)]
+
+
+def _verified(key: str, data: bytes) -> bytes:
+    """A backup may come from anywhere, so its keys must not be able to name any other place."""
+    return verified_image(key, data) if key.startswith(IMAGES) else verified(key, data)
 
 
 class Backup:
@@ -97,7 +111,7 @@ class Backup:
 
     def artifact(self, key: str) -> bytes:
         with _readable(self._archive.filename):
-            return verified(key, self._archive.read(key))
+            return _verified(key, self._archive.read(key))
 
 
 @contextmanager
@@ -109,7 +123,7 @@ def opened(path: Path) -> Iterator[Backup]:
     with file, tempfile.TemporaryDirectory() as folder:
         with _readable(path):
             archive = zipfile.ZipFile(file)
-            if (found := json.loads(archive.read(_NOTE))["format"]) != FORMAT:
+            if (found := json.loads(archive.read(_NOTE))["format"]) not in range(1, FORMAT + 1):
                 raise Damaged(f"{path} has backup format {found}, which needs a newer pedcc.")
             registry = Path(archive.extract(_REGISTRY, folder))
             _check_registry(registry)

@@ -4,9 +4,11 @@ import time
 
 from pedcc.registry import retention
 from pedcc.services.backend import Backend
+from pedcc.services.erasing import erase_folders, sweep
 from pedcc.services.periodic import PeriodicJob
 from pedcc.services.versions import sums_cache
 from pedcc.storage.files import ARTIFACTS, CHECKPOINTS, UPLOADS, task_of
+from pedcc.storage.images import IMAGES
 
 
 def start_cleaning(backend: Backend) -> PeriodicJob:
@@ -23,6 +25,7 @@ def clean_up(backend: Backend) -> None:
         for folder in (UPLOADS, CHECKPOINTS, ARTIFACTS)
     )
     retention.expire_uploads(backend.database, settings.failed_upload_seconds)
+    retention.expire_reports(backend.database, settings.report_seconds)
     needed = retention.tasks_with_uploads(backend.database)
     running, published = retention.running_tasks_and_artifacts(backend.database)
     for key in uploads + checkpoints:
@@ -32,3 +35,7 @@ def clean_up(backend: Backend) -> None:
         if task_of(key) not in running and key not in published:
             store.delete(key)
     sums_cache.erase_stale(backend)
+    sweep(backend)
+    # A backup that is being restored has its files before its records.
+    unused = retention.unused_folders(backend.database, store.folders(IMAGES))
+    erase_folders(backend, [f for f in unused if all(at < settled for _, at in store.listing(f"{IMAGES}/{f}"))])

@@ -10,6 +10,7 @@ from pedcc.schemas.catalogue import CollectionChange, CollectionInfo, Collection
 from pedcc.schemas.common import Page, Paging
 from pedcc.services.auth.access import Access
 from pedcc.services.backend import Backend
+from pedcc.services.erasing import erase_folders
 from pedcc.services.versions import sums_cache
 from pedcc.storage.files import erase_working_files
 
@@ -32,7 +33,8 @@ class CollectionAdmin:
     def create(self, new: NewCollection) -> CollectionInfo:
         encoder = ENCODERS[new.encoder] if new.encoder else self._default_encoder
         settings = CollectionSettings(**new.model_dump(exclude_none=True))
-        return self._collections.create(new.name, spec_to_json(encoder), settings)
+        keep = self._backend.settings.keep_images if new.keep_images is None else new.keep_images
+        return self._collections.create(new.name, spec_to_json(encoder), settings, keep)
 
     def configure(self, name: str, change: CollectionChange) -> CollectionInfo:
         changes: dict[str, Any] = change.model_dump(exclude_none=True)
@@ -41,7 +43,10 @@ class CollectionAdmin:
             changes["encoder"] = spec_to_json(ENCODERS[change.encoder])
         if not changes:
             raise Invalid(f"Give at least one of {some(CollectionChange.model_fields, 20)}.")
-        return self._collections.configure(name, changes)
+        info, folders = self._collections.configure(name, changes)
+        with suppress(Unavailable):
+            erase_folders(self._backend, folders)
+        return info
 
     def delete(self, name: str) -> None:
         leftovers = self._collections.delete(name)
@@ -50,4 +55,5 @@ class CollectionAdmin:
             erase_working_files(self._backend.store, leftovers.task_ids)
             for key in leftovers.artifacts:
                 self._backend.store.delete(key)
+            erase_folders(self._backend, leftovers.folders)
             sums_cache.erase_stale(self._backend)

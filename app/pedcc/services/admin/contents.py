@@ -1,13 +1,11 @@
 """A collection's classes, experts and versions: listing them, and the changes that need no image."""
 
-from contextlib import suppress
-
-from pedcc.errors import Unavailable
 from pedcc.registry.editor import Editor
+from pedcc.registry.purging import purge_expert
 from pedcc.schemas.catalogue import ClassChange, ClassInfo, ClassQuery, ExpertInfo, VersionInfo
 from pedcc.schemas.common import ListQuery, Page
 from pedcc.services.backend import Backend
-from pedcc.services.versions import sums_cache
+from pedcc.services.erasing import erase_purged
 
 
 class Contents:
@@ -37,12 +35,14 @@ class Contents:
         return self._catalogue.expert(collection, expert_id)
 
     def remove_expert(self, collection: str, expert_id: str, *, purge: bool) -> VersionInfo:
-        version, artifact = self._editor.remove_expert(collection, expert_id, purge=purge)
-        if artifact:
-            with suppress(Unavailable):  # the file is an orphan now, which the clean-up erases
-                self._backend.store.delete(artifact)
-                sums_cache.erase_stale(self._backend)
-        return version
+        if not purge:
+            return self._editor.remove_expert(collection, expert_id)
+        purged = purge_expert(self._backend.database, collection, expert_id)
+        erase_purged(self._backend, purged)
+        return purged.version
+
+    def undo(self, task_id: str) -> VersionInfo:
+        return self._editor.undo(task_id)
 
     def versions(self, query: ListQuery) -> Page[VersionInfo]:
         return self._catalogue.versions(query)

@@ -18,7 +18,7 @@ from pedcc.registry.catalogue import Version
 from pedcc.registry.leases import Outdated
 from pedcc.services.backend import Backend
 from pedcc.services.versions import sums_cache
-from pedcc.services.versions.snapshots import Snapshot, moving_on, nothing_taught
+from pedcc.services.versions.snapshots import Snapshot, Sums, moving_on, nothing_taught
 
 log = logging.getLogger(__name__)
 
@@ -131,7 +131,7 @@ class ModelCache:
             if len(self._entries) > self._backend.settings.max_loaded_collections:
                 del self._entries[min(self._entries, key=lambda name: self._entries[name].used)]
             for entry in list(self._entries.values())[:-_WITH_SUMS]:
-                entry.loaded = entry.loaded._replace(snapshot=replace(entry.loaded.snapshot, base=None))
+                entry.loaded = entry.loaded._replace(snapshot=replace(entry.loaded.snapshot, base=Sums()))
 
     def _load_latest(self, collection: str, before: Snapshot | None) -> LoadedVersion:
         """It may be newer than the version asked for, so that a burst of changes loads once."""
@@ -149,9 +149,11 @@ class ModelCache:
             import torch
 
             torch.set_num_threads(1)  # requests already run side by side, one a core
-        networks = (member.network for member in snapshot.ensemble.members)
-        if unread := [network for network in networks if isinstance(network, LazyNetwork) and not network.is_read]:
+        if len(unread := snapshot.unread()) > sums_cache.MOST_UNCACHED_EXPERTS:
             threading.Thread(target=_read_ahead, args=[unread], name="pedcc-read-ahead", daemon=True).start()
+        else:
+            for network in unread:
+                network.read()
         return LoadedVersion(snapshot, self._encoders.get(spec_from_json(snapshot.description.encoder)))
 
 

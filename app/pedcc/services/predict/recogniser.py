@@ -27,7 +27,9 @@ class Recogniser:
             version = catalogue.latest(collection)
             if version is None:
                 raise no_such_collection(collection)
-            self._snapshot = build_snapshot(version, catalogue.describe(version), opened.artifact)
+            self._snapshot = build_snapshot(opened.database, opened.artifact, version, catalogue.describe(version))
+            for network in self._snapshot.unread():
+                network.read()
         settings = load_settings()
         self.collection = collection
         self._decoder = Decoder(settings.max_image_pixels)

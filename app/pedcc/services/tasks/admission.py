@@ -1,9 +1,12 @@
 """Whether a task may enter a collection. Asked at upload, and again when the answer may have changed."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
+from pedcc.datasets.pack import Manifest, Sample
 from pedcc.errors import Invalid, TooLarge, some
 from pedcc.ml.training.recipes import Recipe, recipe_for
+from pedcc.registry.planning import Lesson, Sent
+from pedcc.registry.records import image_id
 from pedcc.schemas.tasks import TaskOptions
 
 
@@ -35,3 +38,10 @@ def choose_recipe(options: TaskOptions, has_encoder: bool, labels: Collection[st
     if not has_encoder and len(labels) == 1:
         raise Invalid("With no encoder a task needs at least two classes: an expert of one would claim every image.")
     return recipe
+
+
+def lesson_of(collection: str, manifest: Manifest, digests: Mapping[Sample, str], options: TaskOptions) -> Lesson:
+    """Of the training images that have not been skipped since."""
+    training = (sample for sample in manifest.samples if sample.split == "train" and sample in digests)
+    sent = [Sent(image_id(collection, digests[sample]), sample.name, sample.label) for sample in training]
+    return Lesson(sent, options, manifest.roots, [skip.name for skip in manifest.skipped] if options.sync else [])

@@ -5,7 +5,7 @@ import os
 import uuid
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
@@ -15,12 +15,16 @@ from pedcc.datasets.pack import Manifest
 from pedcc.datasets.reader import BatchReader
 from pedcc.errors import Conflict, Invalid, Unavailable, some
 from pedcc.imaging.decoder import Decoder
-from pedcc.ml.encoders.spec import EncoderSpec, spec_to_json
+from pedcc.ml.encoders.spec import EncoderSpec, spec_from_json, spec_named, spec_to_json
+from pedcc.registry.catalogue import Setup
+from pedcc.registry.features import Encoding
+from pedcc.registry.planning import plan_now
+from pedcc.registry.rebuilding import require_rebuildable
 from pedcc.registry.tasks import NewTask, TaskSummary
 from pedcc.schemas.common import CollectionQuery
-from pedcc.schemas.tasks import EvaluationQuery, Preview, Skipped, Task, TaskOptions
+from pedcc.schemas.tasks import EvaluationQuery, Preview, RebuildRequest, Skipped, Task, TaskOptions
 from pedcc.services.backend import Backend
-from pedcc.services.tasks.admission import admit_labels, choose_recipe
+from pedcc.services.tasks.admission import admit_labels, choose_recipe, lesson_of
 from pedcc.services.tasks.dispatcher import Dispatcher
 from pedcc.services.versions.snapshots import nothing_taught
 from pedcc.storage.files import upload_key
@@ -58,19 +62,21 @@ class Intake:
             raise Invalid("The request has no files. Send `archive` parts, or `files` parts named LABEL/NAME.")
         backend, task_id = self._backend, uuid.uuid4().hex
         evaluation = self._pinned(query, upload.options) if isinstance(query, EvaluationQuery) else None
-        encoder = backend.catalogue.encoder(query.collection, default=spec_to_json(self._encoder))
+        encoder, _, keep, _ = self._setup(query.collection)
         with backend.store.writing(upload_key(task_id)) as pack:
-            manifest, fingerprint, warnings = self._read(upload, pack, query)
+            reader, manifest = self._read(upload, pack, query)
             if evaluation:
                 labels = [sample.label for sample in manifest.to_score()]
             else:
                 labels = self._admitted(manifest, query.collection, upload.options, encoder is not None)
         # If this fails the row may yet have been committed, so the upload is left to the clean-up.
+        fingerprint = reader.fingerprint(
+            upload.options.model_dump_json(exclude_defaults=True) + query.model_dump_json()
+        )
+        asked = upload.options, evaluation, encoder, fingerprint, idempotency_key
         task = backend.tasks.add(
-            NewTask(
-                task_id, query.collection, upload.options, evaluation, encoder, fingerprint, idempotency_key, key_id
-            ),
-            TaskSummary(len(labels), sorted(set(labels)), list(manifest.skipped), warnings),
+            NewTask(task_id, query.collection, *asked, key_id, keep, kind="evaluate" if evaluation else "learn"),
+            TaskSummary(len(labels), sorted(set(labels)), list(manifest.skipped), reader.warnings),
         )
         if task.id != task_id:
             backend.store.delete(upload_key(task_id))
@@ -80,24 +86,54 @@ class Intake:
     async def preview(self, query: CollectionQuery, upload: Upload) -> Preview:
         def read() -> Preview:
             with Path(os.devnull).open("wb") as nowhere:
-                manifest, _, warnings = self._read(upload, nowhere, query)
-            counts = Counter(sample.label for sample in manifest.samples if sample.split == "train")
+                reader, manifest = self._read(upload, nowhere, query)
+            lesson = lesson_of(query.collection, manifest, reader.digests(), upload.options)
+            made, counts = plan_now(self._backend.database, query.collection, lesson, None)[1], Counter[str]()
+            counts.update(sent.label for sent in lesson.images)
             skipped = [Skipped(**skip._asdict()) for skip in manifest.skipped]
             return Preview(
                 classes=dict(sorted(counts.items())),
                 held_out=len(manifest.samples) - counts.total(),
+                already_taught=len(made.unchanged),
+                relabelled=len(made.moved),
+                removed=[
+                    row["name"] or f"{row['images']:,} images of {made.labels[row['class_id']]!r}, from release 0.1"
+                    for row in made.removed
+                ],
                 skipped=skipped,
-                warnings=warnings,
+                warnings=reader.warnings,
             )
 
         async with self._readers:
             return await asyncio.to_thread(read)
+
+    def rebuild(self, collection: str, asked: RebuildRequest, key_id: str) -> Task:
+        self.check_room()
+        backend = self._backend
+        latest, setup = backend.catalogue.latest(collection), self._setup(collection)
+        labels = sorted(backend.catalogue.labels(collection))
+        if latest is None or not labels:
+            raise nothing_taught(collection)
+        spec = spec_named(asked.encoder) if asked.encoder else spec_from_json(setup.encoder)
+        if setup.encoder and spec is None:
+            raise Invalid("A rebuild cannot take the encoder away. Teach a new collection that has none.")
+        encoder = setup.encoder if spec == spec_from_json(setup.encoder) else spec_to_json(spec)
+        encoding = Encoding.of(encoder, asked.pixel_range or setup.pixel_range)
+        require_rebuildable(backend.database, collection, latest.collection_id, encoding)
+        new = NewTask(uuid.uuid4().hex, collection, TaskOptions(), None, encoder, "", None, key_id)
+        task = backend.tasks.add(replace(new, kind="rebuild", rebuild=asked), TaskSummary(0, labels, [], []))
+        self._dispatcher.dispatch()
+        return task
 
     def retry(self, task_id: str) -> Task:
         self.check_room()
         task = self._backend.tasks.retry(task_id)
         self._dispatcher.dispatch()
         return task
+
+    def _setup(self, collection: str) -> Setup:
+        default = Setup(spec_to_json(self._encoder), None, self._backend.settings.keep_images)
+        return self._backend.catalogue.setup(collection) or default
 
     def _admitted(self, manifest: Manifest, collection: str, options: TaskOptions, has_encoder: bool) -> list[str]:
         """The label of each training image."""
@@ -122,12 +158,11 @@ class Intake:
         against = latest.number if query.against is None and version != latest.number else query.against
         for number in {version, query.against} - {None}:
             experts = self._backend.catalogue.describe(latest._replace(number=number or 0)).experts.values()
-            if not experts or not all(expert.artifact for expert in experts):
+            if not experts or any(expert.purged for expert in experts):
                 raise Conflict(f"Version {number} cannot be scored: it has no expert, or needs a purged one.")
         return query.model_copy(update={"version": version, "against": against})
 
-    def _read(self, upload: Upload, pack: IO[bytes], query: CollectionQuery) -> tuple[Manifest, str, list[str]]:
-        """The manifest, the fingerprint and the warnings."""
+    def _read(self, upload: Upload, pack: IO[bytes], query: CollectionQuery) -> tuple[BatchReader, Manifest]:
         settings, options = self._backend.settings, upload.options
         loose_bytes = sum(file.size for file in upload.files)
         reader = BatchReader(
@@ -137,13 +172,12 @@ class Intake:
             label=upload.label,
             labels_from=options.labels_from,
             name_encoding=options.name_encoding,
+            references=not isinstance(query, EvaluationQuery),
         )
         for archive in upload.archives:
             reader.add_archive(archive.name.decode(errors="replace"), archive.open(), archive.size)
         reader.add_files(_member(file, options.name_encoding) for file in upload.files)
-        manifest = reader.finish()
-        fingerprint = reader.fingerprint(options.model_dump_json(exclude_defaults=True) + query.model_dump_json())
-        return manifest, fingerprint, reader.warnings
+        return reader, reader.finish()
 
 
 def _member(file: SentFile, encoding: str) -> Member:

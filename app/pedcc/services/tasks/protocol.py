@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, TypeAdapter
 
 from pedcc.registry.leases import Lease
-from pedcc.registry.publishing import NewExpert
+from pedcc.registry.publishing import Learned
+from pedcc.registry.rebuilding import Rebuilt
 from pedcc.registry.tasks import TaskSummary
 from pedcc.schemas.tasks import Progress
 
@@ -19,10 +20,11 @@ class Working:
 
 @dataclass(frozen=True)
 class Outcome:
-    """With no `error`, a task that learns has an `expert`."""
+    """With no `error`, a task that learns has `learned`, and a rebuild `rebuilt`."""
 
     summary: TaskSummary | None = None
-    expert: NewExpert | None = None
+    learned: Learned | None = None
+    rebuilt: Rebuilt | None = None
     error: str | None = None
     transient: bool = False  # another attempt may not meet this error
     outdated: bool = False  # the collection changed under this attempt, so another is due at once

@@ -3,18 +3,19 @@
 import logging
 import math
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Any
+from functools import partial
 
 from pedcc import logs
-from pedcc.errors import Conflict, PedccError, Unavailable
-from pedcc.ml.encoders.spec import spec_from_json
+from pedcc.errors import PedccError, Unavailable
 from pedcc.registry.leases import Lease, LeaseLost, Outdated
-from pedcc.registry.publishing import NewExpert, publish
+from pedcc.registry.publishing import publish
+from pedcc.registry.rebuilding import publish_rebuild
 from pedcc.registry.tasks import TaskSummary
 from pedcc.schemas.tasks import Progress
 from pedcc.services.backend import Backend
+from pedcc.services.erasing import erase_folders, sweep
 from pedcc.services.tasks.admission import admit_labels
 from pedcc.services.tasks.protocol import Outcome
 from pedcc.services.tasks.trainer_process import TrainerProcess
@@ -51,6 +52,8 @@ class Runner:
             self._attempt(lease)
         except LeaseLost:
             log.info("The task was cancelled or handed to another worker; this attempt is dropped.")
+            with suppress(Unavailable):  # its collection may have been deleted while it stored images
+                erase_folders(self._backend, [lease.task_id])
         except Unavailable:
             log.warning("The outcome could not be recorded; the task will run again when its lease ends.")
         finally:
@@ -91,7 +94,7 @@ class Runner:
             return leases.hand_back(lease)
         if outcome.summary and not error:
             try:
-                return self._succeed(lease, outcome.summary, outcome.expert)
+                return self._succeed(lease, outcome.summary, outcome)
             except Outdated:
                 return leases.hand_back(lease)
             except Unavailable:
@@ -104,21 +107,20 @@ class Runner:
         else:
             leases.fail(lease, str(error), outcome.summary)
 
-    def _succeed(self, lease: Lease, summary: TaskSummary, expert: NewExpert | None) -> None:
-        backend = self._backend
-
-        def admit(encoder: dict[str, Any] | None, labels: Collection[str], known: Collection[str]) -> list[str]:
-            if spec_from_json(encoder) != spec_from_json(lease.encoder):
-                raise Conflict("The collection got another encoder while this task waited. Send the images again.")
-            return admit_labels(labels, known, lease.options, backend.settings.max_classes)
-
-        if expert:
-            version = publish(backend.database, lease, expert, summary, admit)
-            log.info("Published version %d of the collection %s.", version, lease.collection)
+    def _succeed(self, lease: Lease, summary: TaskSummary, outcome: Outcome) -> None:
+        backend, version = self._backend, None
+        if outcome.learned:
+            admit = partial(admit_labels, options=lease.options, max_classes=backend.settings.max_classes)
+            version = publish(backend.database, lease, outcome.learned, summary, admit)
+        elif outcome.rebuilt:
+            version = publish_rebuild(backend.database, lease, outcome.rebuilt, summary)
         else:
             backend.leases.finish_evaluation(lease, summary)
+        if version is not None:
+            log.info("The collection %s is at version %d.", lease.collection, version)
         with suppress(Unavailable):  # the clean-up tries again
             erase_working_files(backend.store, [lease.task_id])
+            sweep(backend, lease.task_id)
 
     def _despite_outage(self, write: Callable[[], None]) -> None:
         """A finished training is worth waiting for the database, for as long as a lease."""

@@ -18,7 +18,8 @@ from pedcc.schemas.predictions import Prediction, PredictQuery
 from pedcc.schemas.reports import Changes
 from pedcc.schemas.tasks import EvaluationQuery
 from pedcc.services.tasks.protocol import Outcome
-from pedcc.services.trainer.context import Batch, OnProgress, TrainerContext
+from pedcc.services.trainer.batch import Batch, OnProgress
+from pedcc.services.trainer.context import TrainerContext
 from pedcc.services.trainer.scores import LabelledAnswer, basic_report, measured_rows, mistakes, score
 from pedcc.services.versions.model import Model
 from pedcc.services.versions.snapshots import Snapshot, nothing_taught
@@ -34,6 +35,7 @@ class _Judge:
         self.labels = {*self._renamed, *self._renamed.values()}
         allowed = [label for label, now in self._renamed.items() if {label, now}.intersection(asked.classes)]
         query = PredictQuery(collection=asked.collection, scoring=asked.scoring, classes=allowed or asked.classes)
+        self.encoder = snapshot.description.encoder
         self.model = Model(snapshot, encoder, query)
 
     def verdict(self, sample: Sample, answer: Prediction) -> LabelledAnswer:
@@ -47,19 +49,15 @@ class _Judged(NamedTuple):
     features: Floats  # of the first judge's first look, which every image gets
 
 
-def evaluate(context: TrainerContext, lease: Lease, asked: EvaluationQuery, on_progress: OnProgress) -> Outcome:
-    latest = context.backend.catalogue.latest(lease.collection)
-    if latest is None or asked.version is None:
+def evaluate(context: TrainerContext, lease: Lease, on_progress: OnProgress) -> Outcome:
+    latest, asked = context.backend.catalogue.latest(lease.collection), lease.evaluation
+    if latest is None or asked is None or asked.version is None:
         raise nothing_taught(lease.collection)
     names_now = {stored.id: label for label, stored in context.backend.catalogue.describe(latest).classes.items()}
 
     def judge(number: int) -> _Judge:
-        return _Judge(
-            context.snapshot(Version(latest.collection_id, number)),
-            context.encoder(lease.encoder, on_progress),
-            names_now,
-            asked,
-        )
+        snapshot = context.snapshot(Version(latest.collection_id, number))
+        return _Judge(snapshot, context.encoder(snapshot.description.encoder, on_progress), names_now, asked)
 
     judges, warnings = [judge(asked.version)], context.backend.tasks.get(lease.task_id).warnings
     if asked.against is not None:
@@ -67,7 +65,7 @@ def evaluate(context: TrainerContext, lease: Lease, asked: EvaluationQuery, on_p
             judges.append(judge(asked.against))
         except (Conflict, Invalid) as error:
             warnings.append(f"Version {asked.against} could not be compared: {error}")
-    with context.batch(lease, on_progress) as batch:
+    with context.batch(lease, judges[0].encoder, on_progress) as batch:
         judged = _judge_all(batch, judges)
     verdicts = [image.verdicts[0] for image in judged]
     labels = [verdict.label for verdict in verdicts]
@@ -75,10 +73,10 @@ def evaluate(context: TrainerContext, lease: Lease, asked: EvaluationQuery, on_p
     if not judged:
         return Outcome(summary, error=batch.nothing_usable())
 
-    rows = measured_rows(labels) if lease.encoder else []
+    rows = measured_rows(labels) if judges[0].encoder else []
     features = np.array([image.features for image in judged])[rows]
     report = basic_report("evaluation", (), verdicts, features, [labels[row] for row in rows])
-    report.unknown = sum(image.unknown for image in judged) if lease.encoder else None
+    report.unknown = sum(image.unknown for image in judged) if judges[0].encoder else None
     if asked.against is not None and len(judges) > 1:
         report.changes = _changes(asked.against, [image.verdicts[1] for image in judged], verdicts)
     if untaught := [label for label in summary.classes if label not in judges[0].labels]:

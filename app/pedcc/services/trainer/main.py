@@ -14,7 +14,7 @@ from typing import IO
 from pedcc import logs
 from pedcc.errors import PedccError, Unavailable
 from pedcc.ml.encoders.gpus import GpuFailed
-from pedcc.registry.leases import Outdated
+from pedcc.registry.leases import LeaseLost, Outdated
 from pedcc.schemas.tasks import Progress
 from pedcc.services.backend import Backend
 from pedcc.services.tasks.protocol import JOB, REPLY, SETTINGS, Outcome, Working
@@ -55,6 +55,7 @@ def main() -> None:
     from pedcc.services.trainer.context import TrainerContext
     from pedcc.services.trainer.evaluate import evaluate
     from pedcc.services.trainer.learn import learn, warm_up
+    from pedcc.services.trainer.rebuild import rebuild
 
     @cache
     def shared_context() -> TrainerContext:
@@ -70,14 +71,10 @@ def main() -> None:
         lease = JOB.validate_json(inbox.get())
         logs.task_id.set(lease.task_id)
         try:
-            context, asked = shared_context(), lease.evaluation
+            context, job = shared_context(), evaluate if lease.evaluation else rebuild if lease.rebuild else learn
             with moving_on(context.backend.catalogue, lease.collection):
-                outcome = (
-                    evaluate(context, lease, asked, replies.on_progress)
-                    if asked
-                    else learn(context, lease, replies.on_progress)
-                )
-        except Outdated:
+                outcome = job(context, lease, replies.on_progress)
+        except (Outdated, LeaseLost):
             outcome = Outcome(outdated=True)
         except PedccError as error:
             outcome = Outcome(

@@ -1,58 +1,68 @@
 """How well a new expert does among all the classes of its collection, on images that it did not see."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
 
 from pedcc.arrays import Floats
 from pedcc.datasets.pack import Sample
+from pedcc.errors import some
+from pedcc.ml.encoders.spec import tolerance_of
 from pedcc.ml.encoders.views import WHOLE
 from pedcc.ml.ensemble import Ensemble
-from pedcc.ml.experts.expert import Expert
-from pedcc.ml.experts.pooled import Pooled
+from pedcc.ml.experts.networks import Network
 from pedcc.ml.gate.statistics import positions
 from pedcc.ml.hyperparameters import ENOUGH_IMAGES, FEW_IMAGES, MISLABELLED_CONFIDENCE, WEAK_ACCURACY
 from pedcc.ml.scorer import Scorer
-from pedcc.ml.training import refinement
-from pedcc.ml.training.experts import Images
+from pedcc.ml.training.experts import Trained
+from pedcc.registry.catalogue import Setup
+from pedcc.registry.database import in_chunks
+from pedcc.registry.planning import Plan
 from pedcc.schemas.reports import Method, Pair, Report, Round
 from pedcc.schemas.tasks import Progress
-from pedcc.services.trainer.context import Batch
+from pedcc.services.backend import Backend
+from pedcc.services.trainer.batch import Batch
+from pedcc.services.trainer.held_out import Split
+from pedcc.services.trainer.outlook import Outlook
 from pedcc.services.trainer.scores import LISTED, LabelledAnswer, basic_report, measured_rows, mistakes, score
+from pedcc.services.versions.image_sums import StoredFeatures
 
 _BLOCK = 256
 _MOST_WRONG = 1000
 
 
-class Split(NamedTuple):
-    samples: list[Sample]
-    images: Images
-
-
 def task_report(
+    backend: Backend,
+    setup: Setup,
     batch: Batch,
-    expert: Expert,
-    before: Pooled | None,
-    training: Split,
+    after: Outlook,
+    made: Plan,
+    trained: Trained | None,
+    samples: Mapping[str, Sample],
     validation: Split,
     test: Split,
-    rounds: list[refinement.RefinementRound],
 ) -> Report:
-    ensemble = Ensemble(
-        Pooled.of([("new", expert)], before), batch.tolerance if validation.samples or test.samples else None
-    )
-    left_out = list(_left_out(batch, ensemble, training))
+    """`samples` are the training images, by id. Near copies among them are scored as one."""
+    if not (after.pooled and after.photos):  # later changes have overruled all of it
+        return basic_report("training", (), [], np.empty((0, 0)), [])
+    ensemble = Ensemble(after.pooled, tolerance_of(setup.encoder) if validation.samples or test.samples else None)
+    photos = StoredFeatures(backend.database, setup.encoding).of_photos(after.photos)
+    firsts = [next(samples[copy.image_id] for copy in photo if copy.image_id in samples) for photo in after.photos]
+    labels = [after.labels[class_id] for class_id in photos.labels]
+    training = Split(firsts, photos.features)
+
+    left_out = list(_left_out(batch, ensemble, training, labels))
     method: Method = "validation" if validation.samples else "leave-one-out" if ensemble.gate else "training"
     scored = validation if validation.samples else training
     verdicts = left_out if method == "leave-one-out" else list(_answered(batch, ensemble, scored))
-    rows = measured_rows(scored.images.labels)
-    features = _deep_features(expert, scored.images, rows, unseen=method == "validation")
+    scored_labels = [sample.label for sample in validation.samples] or labels
+    rows = measured_rows(scored_labels) if trained or ensemble.gate else []
+    features = _deep_features(batch, trained and trained.network, scored, rows, unseen=method == "validation")
 
-    report = basic_report(method, expert.statistics.labels, verdicts, features, [scored.images.labels[r] for r in rows])
+    report = basic_report(method, set(labels), verdicts, features, [scored_labels[row] for row in rows])
     report.wrong = report.wrong[:_MOST_WRONG]
     report.test = score(list(_answered(batch, ensemble, test))) if test.samples else None
-    report.nearest_old_classes = _nearest_old_classes(ensemble, before)
+    report.nearest_old_classes = _nearest_old_classes(ensemble, made.labels.values())
     report.look_mislabelled = mistakes([v for v in left_out if (v.confidence or 0) >= MISLABELLED_CONFIDENCE])[
         : 5 * LISTED
     ]
@@ -63,63 +73,74 @@ def task_report(
         if images.get(entry.label, 0)
         < (ENOUGH_IMAGES if entry.accuracy is not None and entry.accuracy < WEAK_ACCURACY else FEW_IMAGES)
     ]
-    report.refinement = [
-        Round(
-            underfitting=[str(expert.outputs[k]) for k in round.underfitting], accuracy=round.accuracy, kept=round.kept
-        )
-        for round in rounds
-    ]
+    if trained:
+        report.refinement = [
+            Round(underfitting=[trained.outputs[k] for k in done.underfitting], accuracy=done.accuracy, kept=done.kept)
+            for done in trained.rounds
+        ]
     return report
+
+
+def copy_warnings(after: Outlook, held_out_copies: int) -> list[str]:
+    if not after.pooled:
+        return []
+    sums, warnings = after.pooled.statistics, []
+    own, photos = (
+        {after.labels[photo[0].class_id] for photo in after.photos},
+        zip(sums.labels, sums.counts, strict=True),
+    )
+    if few := [label for label, count in photos if label in own and count <= 2 and count < after.images[label]]:
+        warnings.append(
+            f"The images of {some(few)} are near copies of one or two photos, and count as those. "
+            "Add photos from other sides, in other light and of other items."
+        )
+    warnings += [
+        f"The only photo of {twin!r} is nearly the same as one of {other!r}, which gets the answers. "
+        "If they are one class, merge them. If not, add photos."
+        for twin, other in after.twins.items()
+        if own & {twin, other}
+    ][:LISTED]
+    if held_out_copies:
+        warnings.append(
+            f"Not scored, as near copies of a taught image or of one another: {held_out_copies:,} of the images in "
+            "validation and test folders."
+        )
+    return warnings
 
 
 def _answered(batch: Batch, ensemble: Ensemble, split: Split) -> Iterator[LabelledAnswer]:
     scorer = Scorer(ensemble)
-    for done, (sample, features) in enumerate(zip(split.samples, split.images.features, strict=True), start=1):
-        pixels = {size: batch.image(sample).decode(size, batch.pixel_range) for size in ensemble.pixel_sizes}
-        best = scorer.answer(features, pixels).top[0]
+    for done, (sample, features) in enumerate(zip(*split, strict=True), start=1):
+        best = scorer.answer(features, {size: batch.decode(sample, size) for size in ensemble.pixel_sizes}).top[0]
         yield LabelledAnswer(sample.name, sample.label, best.label, best.confidence)
         batch.on_progress(Progress(stage="scoring", done=done, total=len(split.samples)))
 
 
-def _left_out(batch: Batch, ensemble: Ensemble, training: Split) -> Iterator[LabelledAnswer]:
-    """The gate's answer for each training image, without that image. A class's only image cannot be scored."""
-    if not (ensemble.gate and ensemble.calibration):
-        return
-    targets = positions(training.images.labels, ensemble.labels)
-    scorable = np.flatnonzero(ensemble.counts[targets] > 1)
-    for start in range(0, len(scorable), _BLOCK):
-        rows = scorable[start : start + _BLOCK]
-        confidences = ensemble.calibration.confidences(
-            ensemble.gate.read_without(training.images.features[rows, WHOLE], targets[rows]).distances
-        )
-        for row, own in zip(rows, confidences, strict=True):
-            sample = training.samples[row]
-            yield LabelledAnswer(sample.name, sample.label, ensemble.labels[own.argmax()], float(own.max()))
-        batch.on_progress(Progress(stage="scoring", done=start + len(rows), total=len(scorable)))
+def _left_out(batch: Batch, ensemble: Ensemble, training: Split, labels: list[str]) -> Iterator[LabelledAnswer]:
+    for row, answered, confidence in ensemble.left_out_answers(training.features, labels):
+        yield LabelledAnswer(training.samples[row].name, labels[row], answered, confidence)
+        if row % _BLOCK == 0:
+            batch.on_progress(Progress(stage="scoring", done=row, total=len(labels)))
 
 
-def _deep_features(expert: Expert, images: Images, rows: list[int], *, unseen: bool) -> Floats:
+def _deep_features(batch: Batch, network: Network | None, split: Split, rows: list[int], *, unseen: bool) -> Floats:
     """The expert's own on unseen images. It sets its training images equally far apart, so there the encoder's."""
-    if expert.network and (unseen or not images.features.size):
-        blocks = (rows[start : start + _BLOCK] for start in range(0, len(rows), _BLOCK))
-        return np.concatenate([expert.network.latents(images.inputs[block]) for block in blocks])
-    return images.features[rows, WHOLE]
+    if not (network and (unseen or not split.features.size)):
+        return split.features[rows, WHOLE]
+    if not (size := network.size):
+        return network.latents(split.features[rows, WHOLE])
+    blocks = ([batch.decode(split.samples[row], size) for row in block] for block in in_chunks(rows, _BLOCK))
+    return np.concatenate([network.latents(np.array(pixels)) for pixels in blocks])
 
 
-def _nearest_old_classes(ensemble: Ensemble, before: Pooled | None) -> list[Pair]:
-    if not (before and ensemble.gate):
+def _nearest_old_classes(ensemble: Ensemble, earlier: Collection[str]) -> list[Pair]:
+    known = set(earlier)
+    old = positions([label for label in ensemble.labels if label in known], ensemble.labels)
+    if not (old.size and ensemble.gate):
         return []
-    old = positions(before.statistics.labels, ensemble.labels)
-    new = np.setdiff1d(np.arange(len(ensemble.labels)), old)
     pairs = []
-    for start in range(0, len(new), _BLOCK):
-        block = new[start : start + _BLOCK]
-        for k, distances in zip(block, ensemble.gate.separations(block)[:, old], strict=True):
-            pairs.append(
-                Pair(
-                    first=ensemble.labels[k],
-                    second=before.statistics.labels[distances.argmin()],
-                    distance=distances.min(),
-                )
-            )
+    for block in in_chunks(np.setdiff1d(np.arange(len(ensemble.labels)), old), _BLOCK):
+        for k, distances in zip(block, ensemble.gate.separations(np.array(block))[:, old], strict=True):
+            nearest = ensemble.labels[old[distances.argmin()]]
+            pairs.append(Pair(first=ensemble.labels[k], second=nearest, distance=distances.min()))
     return sorted(pairs, key=lambda pair: pair.distance)[:LISTED]

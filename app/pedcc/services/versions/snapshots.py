@@ -1,28 +1,41 @@
 """An immutable view of one version of a collection, built from the registry and the store."""
 
-from collections.abc import Callable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from pedcc.errors import Conflict, Damaged, NotFound
 from pedcc.ml.encoders.spec import tolerance_of
 from pedcc.ml.ensemble import Ensemble
-from pedcc.ml.experts.expert import Expert, network_in
-from pedcc.ml.experts.networks import Network
-from pedcc.ml.experts.pooled import Pooled
-from pedcc.registry.catalogue import Catalogue, Description, StoredExpert, Version
+from pedcc.ml.experts.networks import LazyNetwork, Network
+from pedcc.ml.experts.pooled import EnsembleMember, Pooled
+from pedcc.ml.gate.embeddings import Embeddings
+from pedcc.ml.gate.statistics import Statistics, pool
+from pedcc.ml.hyperparameters import CALIBRATION_SAMPLE, OWN_NETWORK_CHANGES
+from pedcc.registry.catalogue import Catalogue, Description, Version
+from pedcc.registry.database import Database
+from pedcc.registry.examples import Example, Examples
 from pedcc.registry.leases import Outdated
+from pedcc.registry.tables import CORRECTION
+from pedcc.services.versions.expert_sums import (
+    PooledExperts,
+    ReadArtifact,
+    needs_purged,
+    network_of,
+    old_experts,
+    pool_experts,
+)
+from pedcc.services.versions.image_sums import ImageSums, StoredFeatures, photos_of, sum_images
 
-ReadArtifact = Callable[[str], bytes]
 
+class Sums(NamedTuple):
+    """What need not be read again."""
 
-class PooledExperts(NamedTuple):
-    """Experts that need not be read again."""
-
-    experts: dict[str, StoredExpert]
-    pooled: Pooled
-    uncached: int = 0  # how many of them the stored cache lacks
+    images: ImageSums | None = None
+    experts: PooledExperts | None = None
 
 
 @dataclass(frozen=True)
@@ -30,7 +43,12 @@ class Snapshot:
     version: Version
     description: Description
     ensemble: Ensemble | None  # None while there is no expert
-    base: PooledExperts | None = None  # for the next version to build on. Answering does not need it
+    networks: Mapping[str, Network] = field(default_factory=dict)  # by artifact. They are read on first use
+    base: Sums = field(default_factory=Sums)  # for the next version to build on. Answering does not need it
+
+    def unread(self) -> list[LazyNetwork]:
+        networks = (member.network for member in self.ensemble.members) if self.ensemble else ()
+        return [network for network in networks if isinstance(network, LazyNetwork) and not network.is_read]
 
 
 def nothing_taught(collection: str) -> Conflict:
@@ -50,58 +68,124 @@ def moving_on(catalogue: Catalogue, collection: str, version: Version | None = N
 
 
 def build_snapshot(
-    version: Version, description: Description, read: ReadArtifact, base: PooledExperts | None = None
+    database: Database,
+    read: ReadArtifact,
+    version: Version,
+    description: Description,
+    base: Sums | None = None,
+    networks: Mapping[str, Network] | None = None,
 ) -> Snapshot:
-    pooled = pool_experts(description.experts, read, base)
-    return Snapshot(version, description, pooled and Ensemble(pooled.pooled, tolerance_of(description.encoder)), pooled)
+    """`base` must suit the version. `networks` are those of an earlier snapshot."""
+    base, networks = base or Sums(), networks_of(description, read, networks or {})
+    sums = Sums(
+        sum_images(database, version, description, base.images),
+        pool_experts(old_experts(description), read, base.experts),
+    )
+    features = StoredFeatures(database, description.encoding)
+    pooled = assemble(description, sums, networks, sampled(database, version, description), features)
+    ensemble = Ensemble(pooled, tolerance_of(description.encoder)) if pooled else None
+    return Snapshot(version, description, ensemble, networks, sums)
 
 
-def pool_experts(
-    stored: dict[str, StoredExpert], read: ReadArtifact, base: PooledExperts | None
-) -> PooledExperts | None:
-    """`base` comes from `reusable`, and holds the oldest experts. Only the rest are read."""
-    if not stored:
+def networks_of(description: Description, read: ReadArtifact, known: Mapping[str, Network]) -> dict[str, Network]:
+    networks: dict[str, Network] = {}
+    for expert_id, stored in description.experts.items():
+        if stored.purged:
+            raise needs_purged(expert_id)
+        if stored.artifact and stored.summed is None:
+            load = partial(network_of, expert_id, stored.artifact, read)
+            networks[stored.artifact] = known.get(stored.artifact) or LazyNetwork(
+                stored.architecture, stored.side, load
+            )
+    return networks
+
+
+def sampled(database: Database, version: Version, description: Description) -> set[Example]:
+    """The examples whose own features are needed beside the sums: a fair sample, and the corrections."""
+    examples, experts = Examples(database), description.experts.items()
+    correcting = [name for name, stored in experts if any(held.output == CORRECTION for held in stored.outputs)]
+    return {*next(examples.in_batches(version, CALIBRATION_SAMPLE), ()), *examples.corrections(version, correcting)}
+
+
+def assemble(
+    description: Description,
+    sums: Sums,
+    networks: Mapping[str, Network],
+    sample: set[Example],
+    features: StoredFeatures,
+) -> Pooled | None:
+    """None if no image counts."""
+    labels = {stored.id: label for label, stored in description.classes.items()}
+    old, own = sums.experts and sums.experts.pooled, sums.images and sums.images.statistics
+    parts = [part for part in (old and old.statistics, own and own.relabelled(labels)) if part and part.labels]
+    if not parts:
         return None
-    new = list(stored.items())[len(base.experts) if base else 0 :]
-    experts = ((expert_id, _expert(expert_id, expert, read)) for expert_id, expert in new)
-    uncached = len(new) + (base.uncached if base else 0)
-    return PooledExperts(stored, Pooled.of(experts, base.pooled if base else None), uncached)
+    statistics = pool(parts)
+    present = set(statistics.labels)  # an earlier version may have lost a class to a purge
+    members = [*(old.members if old else ()), *_members(description, networks)]
+    members = [m._replace(outputs=tuple(label if label in present else None for label in m.outputs)) for m in members]
+
+    # A correction is left out of the probes with all its near copies.
+    photos = [photo for photo in photos_of(sample) if all(example.output != CORRECTION for example in photo)]
+    probes = [old.probes] if old else []
+    if photos and statistics.means.size:
+        probes.append(features.of_photos(photos[:CALIBRATION_SAMPLE]).relabelled(labels))
+    return Pooled(
+        statistics,
+        Embeddings.joined([Embeddings((), statistics.means[:0].astype("f2")), *probes]).sample(),
+        [member for member in members if any(member.outputs)],
+        [*(old.corrections if old else ()), *_corrections(sample, features, labels)],
+        _changed(description),
+        twins(statistics, sums, labels).keys(),
+    )
 
 
-def network_of(expert_id: str, stored: StoredExpert, read: ReadArtifact) -> Network:
-    with _reading(expert_id, stored) as artifact:
-        return network_in(read(artifact))
+def twins(statistics: Statistics, sums: Sums, labels: Mapping[str, str]) -> dict[str, str]:
+    """Each class of one photo of which a larger class has a near copy, with that class."""
+    counts, found = dict(zip(statistics.labels, statistics.counts.tolist(), strict=True)), dict[str, str]()
+    for class_ids in sums.images.shared.values() if sums.images else ():
+        names = [labels[class_id] for class_id in class_ids]
+        largest = max(names, key=counts.__getitem__)
+        found |= {label: largest for label in names if counts[label] == 1 < counts[largest]}
+    return found
 
 
-def reusable(base: PooledExperts | None, stored: dict[str, StoredExpert]) -> PooledExperts | None:
-    """`base` under the present names, unless an expert has gone or a class was split or deleted."""
-    if base is None or list(base.experts) != list(stored)[: len(base.experts)]:
-        return None
-    renames = set[tuple[str, str]]()
-    for expert_id, then in base.experts.items():
-        now = stored[expert_id]
-        if (then.artifact, then.labels.keys()) != (now.artifact, now.labels.keys()):
-            return None
-        renames.update((label, now.labels[position]) for position, label in then.labels.items())
-    names = dict(renames)
-    if len(names) < len(renames):
-        return None
-    return base if all(old == new for old, new in renames) else base._replace(pooled=base.pooled.renamed(names))
+def _members(description: Description, networks: Mapping[str, Network]) -> Iterator[EnsembleMember]:
+    for expert_id, stored in description.experts.items():
+        if stored.artifact and stored.artifact in networks:
+            outputs = tuple(map(stored.labels.get, range(len(stored.trained))))
+            yield EnsembleMember(expert_id, networks[stored.artifact], outputs)
 
 
-def _expert(expert_id: str, stored: StoredExpert, read: ReadArtifact) -> Expert:
-    with _reading(expert_id, stored) as artifact:
-        expert = Expert.from_bytes(read(artifact))
-    return expert.relabelled({expert.statistics.labels[position]: label for position, label in stored.labels.items()})
+def _corrections(
+    sample: set[Example], features: StoredFeatures, labels: Mapping[str, str]
+) -> Sequence[tuple[str, Embeddings]]:
+    corrected = sorted(example for example in sample if example.output == CORRECTION)
+    if not corrected:
+        return []
+    photos, rows = features.of_photos([(example,) for example in corrected]), defaultdict[str, list[int]](list)
+    for row, example in enumerate(corrected):
+        rows[example.expert_id].append(row)
+    return [(expert_id, photos.rows(own).relabelled(labels)) for expert_id, own in rows.items()]
 
 
-@contextmanager
-def _reading(expert_id: str, stored: StoredExpert) -> Iterator[str]:
-    if stored.artifact is None:
-        raise Conflict(f"This version needs the expert {expert_id}, which has been purged.")
-    try:
-        yield stored.artifact
-    except Damaged as error:
-        raise Damaged(
-            f"The expert {expert_id} cannot be loaded. {error} Put the file back from a backup, or remove the expert."
-        ) from None
+def _changed(description: Description) -> dict[str, str]:
+    """See `Pooled.changed`. A correction changes nothing, unless its class has nothing else."""
+    changes, learned, holders, tolerant = Counter[str](), set[str](), dict[str, str](), set[str]()
+    for expert_id, stored in description.experts.items():
+        learned_as = stored.labels
+        for output, label, images in stored.outputs:
+            holders[label] = expert_id
+            if learned_as.get(output) == label:
+                learned.add(label)
+                changes[label] += stored.trained[output] - images
+                if stored.architecture not in ("head", "correction"):
+                    tolerant.add(label)
+            elif output != CORRECTION:
+                changes[label] += images
+    counts = description.image_counts()
+    return {
+        label: expert_id
+        for label, expert_id in holders.items()
+        if label not in learned or changes[label] > OWN_NETWORK_CHANGES * counts[label] * (label in tolerant)
+    }

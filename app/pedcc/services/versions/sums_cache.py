@@ -1,96 +1,97 @@
-"""Each large collection's pooled sums, kept in the store so that a start need not read every expert.
+"""Each large collection's sums, kept in the store so that a start need not read every image and expert.
 
-It is only a cache: whatever is missing, damaged or out of date is rebuilt from the experts.
+It is only a cache: whatever is missing, damaged or out of date is summed again.
 """
 
 import hashlib
-import json
 import logging
 from dataclasses import replace
 
 from pedcc.errors import Damaged, Unavailable
-from pedcc.ml.experts.pooled import Pooled
 from pedcc.registry import retention
-from pedcc.registry.catalogue import Description, StoredExpert, Version
+from pedcc.registry.catalogue import Description, Version
+from pedcc.registry.examples import Examples
 from pedcc.services.backend import Backend
-from pedcc.services.versions.snapshots import PooledExperts, Snapshot, build_snapshot, network_of, reusable
+from pedcc.services.versions.expert_sums import PooledExperts, old_experts, reusable
+from pedcc.services.versions.image_sums import ImageSums
+from pedcc.services.versions.snapshots import Snapshot, Sums, build_snapshot
 from pedcc.storage.files import POOLS
 
 log = logging.getLogger(__name__)
 
-MOST_UNCACHED = 31  # experts; so few are read in a moment
-_LAYOUT = 1  # raise it when the file's content changes, so that caches are rebuilt
+# So few are read in a moment.
+MOST_UNCACHED_EXPERTS = 31
+MOST_UNCACHED_PHOTOS = 2000
+_LAYOUT = 2  # raise it when a file's content changes, so that caches are rebuilt
 
 
 def load_snapshot(backend: Backend, version: Version, description: Description, before: Snapshot | None) -> Snapshot:
-    if before and list(before.description.experts.items()) == list(description.experts.items()):
+    if before and _same_images(backend, before, version, description):
         return replace(before, version=version, description=description)
-    base = starting_point(backend, version, description, before.base if before else None)
-    return build_snapshot(version, description, backend.artifact, base)
+    loaded, networks = (before.base, before.networks) if before else (Sums(), {})
+    base = starting_point(backend, version, description, loaded)
+    return build_snapshot(backend.database, backend.artifact, version, description, base, networks)
 
 
-def starting_point(
-    backend: Backend, version: Version, description: Description, loaded: PooledExperts | None
-) -> PooledExperts | None:
+def starting_point(backend: Backend, version: Version, description: Description, loaded: Sums) -> Sums:
     """The sums in memory if this version can build on them, else the cached ones if it can."""
-    if base := reusable(loaded, description.experts):
-        return base
-    key = _keys(backend).get(version.collection_id) if len(description.experts) > MOST_UNCACHED else None
-    return reusable(_read(backend, key), description.experts) if key else None
+    prefix, stored = _prefix(version.collection_id, description.purges), old_experts(description)
+    images, experts = loaded.images, reusable(loaded.experts, stored)
+    if not (images and images.suits(description)):
+        many = description.image_counts().total() > MOST_UNCACHED_PHOTOS
+        images = ImageSums.from_bytes(data) if many and (data := _read(backend, f"{prefix}images")) else None
+    if not experts and len(stored) > MOST_UNCACHED_EXPERTS and (data := _read(backend, f"{prefix}experts")):
+        experts = reusable(PooledExperts.from_bytes(data, backend.artifact), stored)
+    return Sums(images if images and images.suits(description) else None, experts)
 
 
 def keep(backend: Backend, snapshot: Snapshot) -> Snapshot:
-    """Store the snapshot's sums, if the cache has fallen behind."""
-    base = snapshot.base
-    if base is None or base.uncached <= MOST_UNCACHED:
-        return snapshot
+    """Store the snapshot's sums, where the cache has fallen behind."""
+    (images, experts), files = snapshot.base, {}
+    if images and images.uncached > MOST_UNCACHED_PHOTOS:
+        files["images"], images = images.to_bytes(), replace(images, uncached=0)
+    if experts and experts.uncached > MOST_UNCACHED_EXPERTS:
+        files["experts"], experts = experts.to_bytes(), experts._replace(uncached=0)
     try:
-        key = _keys(backend).get(snapshot.version.collection_id)
-        # In this order, a purge that came after the snapshot either shows here or makes the key stale.
-        published = retention.running_tasks_and_artifacts(backend.database)[1]
-        if key and published.issuperset(expert.artifact for expert in base.experts.values()):
-            _write(backend, key, base)
-            erase_stale(backend)
+        for name, content in files.items():
+            key = _prefix(snapshot.version.collection_id, snapshot.description.purges) + name
+            with backend.store.writing(key) as file:
+                file.write(hashlib.sha256(content).digest())
+                file.write(content)
+            erase_stale(backend)  # there may have been a purge since the snapshot
     except Unavailable as error:
-        log.warning("The pooled sums could not be cached: %s", error)
-    return replace(snapshot, base=base._replace(uncached=0))
+        log.warning("The sums could not be cached: %s", error)
+    return replace(snapshot, base=Sums(images, experts))
 
 
 def erase_stale(backend: Backend) -> None:
-    """The caches that may hold something of a purged expert or a deleted collection."""
+    """The caches that may hold something that was purged, or of a deleted collection."""
     stored = [key for key, _ in backend.store.listing(POOLS)]
-    current = tuple(_keys(backend).values())
+    current = tuple(_prefix(*collection) for collection in retention.purges(backend.database).items())
     for key in stored:
-        if not key.startswith(current):  # one that is being written has a suffix
+        if not key.startswith(current):
             backend.store.delete(key)
 
 
-def _keys(backend: Backend) -> dict[str, str]:
-    """By collection id. Every purge changes the key."""
-    purges = retention.purges(backend.database)
-    return {collection_id: f"{POOLS}/{collection_id}.{count}.v{_LAYOUT}" for collection_id, count in purges.items()}
+def _same_images(backend: Backend, before: Snapshot, version: Version, description: Description) -> bool:
+    def essentials(described: Description) -> object:
+        return list(described.experts.items()), described.encoder, described.encoding, described.purges
+
+    same = essentials(before.description) == essentials(description)
+    return same and not Examples(backend.database).changed_groups(version, before.version.number)
 
 
-def _write(backend: Backend, key: str, base: PooledExperts) -> None:
-    experts = [(name, stored.artifact, list(stored.labels.items())) for name, stored in base.experts.items()]
-    content = b"%b\n%b" % (json.dumps(experts).encode(), base.pooled.to_bytes())
-    with backend.store.writing(key) as file:
-        file.write(hashlib.sha256(content).digest())
-        file.write(content)
+def _prefix(collection_id: str, purges: int) -> str:
+    return f"{POOLS}/{collection_id}.{purges}.v{_LAYOUT}."
 
 
-def _read(backend: Backend, key: str) -> PooledExperts | None:
+def _read(backend: Backend, key: str) -> bytes | None:
     try:
         with backend.store.reading(key) as file:
-            digest, listing, body = file.read(32), file.readline(), file.read()
+            digest, content = file.read(32), file.read()
     except Damaged:
         return None
-    found = hashlib.sha256(listing)
-    found.update(body)
-    if found.digest() != digest:
-        log.warning("The cache %s is damaged, so every expert is read.", key)
+    if hashlib.sha256(content).digest() != digest:
+        log.warning("The cache %s is damaged, so everything is summed again.", key)
         return None
-    experts = {name: StoredExpert(artifact, dict(labels)) for name, artifact, labels in json.loads(listing)}
-    return PooledExperts(
-        experts, Pooled.from_bytes(body, lambda name: network_of(name, experts[name], backend.artifact))
-    )
+    return content

@@ -1,0 +1,45 @@
+"""Stored features, and what they depend on."""
+
+import hashlib
+import json
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from pedcc.registry.database import Database, in_chunks
+from pedcc.registry.tables import features
+
+_PROVENANCE = ("name", "revision", "tolerance")  # of an encoder; these do not shape its features
+
+
+class Encoding(NamedTuple):
+    """The keys under which a version finds features. A pixel range changes only those of deep images."""
+
+    plain: str
+    deep: str
+
+    @classmethod
+    def of(cls, encoder: Mapping[str, Any] | None, pixel_range: Iterable[float] | None) -> "Encoding":
+        identity = {name: value for name, value in (encoder or {}).items() if name not in _PROVENANCE}
+        key = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:12]
+        return cls(key, f"{key}:{','.join(repr(float(end)) for end in pixel_range or ())}")
+
+    def covers(self, image_id: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:
+        return sa.exists().where(features.c.image_id == image_id, features.c.encoding.in_(self))
+
+
+class Features(NamedTuple):
+    image_id: str
+    encoding: str
+    vector: bytes
+
+
+def read_features(database: Database, image_ids: Collection[str], encoding: Encoding) -> dict[str, bytes]:
+    """Of those that have them."""
+    found: dict[str, bytes] = {}
+    wanted = sa.select(features.c.image_id, features.c.vector).where(features.c.encoding.in_(encoding))
+    for chunk in in_chunks(image_ids):
+        with database.read() as connection:
+            found.update(connection.execute(wanted.where(features.c.image_id.in_(chunk))).all())
+    return found

@@ -1,0 +1,146 @@
+"""What a rebuild starts from, and its commit: another encoder and new networks for the same examples."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from pedcc.errors import Conflict, some
+from pedcc.registry.database import Database
+from pedcc.registry.editing import Edit, Row
+from pedcc.registry.features import Encoding
+from pedcc.registry.leases import Lease, Outdated, end_task
+from pedcc.registry.publishing import NewNetwork
+from pedcc.registry.tables import (
+    COUNTING,
+    UNTRAINED,
+    classes,
+    examples,
+    experts,
+    images,
+    networks,
+    tasks,
+)
+from pedcc.registry.tasks import TaskSummary
+from pedcc.schemas.tasks import ENDED, TaskOptions
+
+
+class Material(NamedTuple):
+    """An example, and what there is of its image."""
+
+    image_id: str | None
+    task_id: str
+    expert_id: str
+    class_id: str
+    output: int
+    images: int
+    counts: bool
+    digest: str | None
+    folder: str | None
+    encoded: bool
+
+
+class Retrained(NamedTuple):
+    network: NewNetwork
+    outputs: dict[str, int]  # by image id
+
+
+@dataclass(frozen=True)
+class Rebuilt:
+    encoder_name: str
+    encoding: Encoding
+    experts: dict[str, Retrained | None]  # None: its network takes pixels, and stays as it is
+    labelled_by: dict[str, str]  # for each image that was trained on, the task whose label it learned
+
+
+def materials(database: Database, collection_id: str, encoding: Encoding) -> list[Material]:
+    with database.read() as connection:
+        return _materials(connection, collection_id, encoding)
+
+
+def recipes(database: Database, collection_id: str) -> dict[str, TaskOptions]:
+    """By expert id."""
+    asked = sa.select(experts.c.id, tasks.c.options).join_from(experts, tasks, tasks.c.id == experts.c.task_id)
+    with database.read() as connection:
+        rows = connection.execute(asked.where(experts.c.collection_id == collection_id))
+        return {expert_id: TaskOptions(**options) for expert_id, options in rows}
+
+
+def require_rebuildable(database: Database, collection: str, collection_id: str, encoding: Encoding) -> None:
+    under_way = sa.select(tasks.c.id).filter_by(collection=collection, kind="rebuild")
+    with database.read() as connection:
+        if other := connection.scalar(under_way.where(tasks.c.status.not_in(ENDED)).limit(1)):
+            raise Conflict(f"The collection is being rebuilt already, by the task {other}. Wait, or cancel that.")
+        _losses(connection, collection_id, _materials(connection, collection_id, encoding))
+
+
+def publish_rebuild(database: Database, lease: Lease, rebuilt: Rebuilt, summary: TaskSummary) -> int:
+    """Return the new version. Raises `Outdated` if something was taught since the trainer last looked."""
+    assert lease.rebuild
+    with database.write() as connection:
+        edit = Edit(database, connection, lease.collection)
+        edit.encoder = lease.encoder
+        edit.settings["pixel_range"] = lease.rebuild.pixel_range or edit.settings.get("pixel_range")
+        found = _materials(connection, edit.collection_id, edit.encoding)
+        untrained = (m.counts and m.encoded and m.output >= 0 and m.expert_id not in rebuilt.experts for m in found)
+        if edit.encoding != rebuilt.encoding or any(m.folder and not m.encoded for m in found) or any(untrained):
+            raise Outdated
+        warnings = _losses(connection, edit.collection_id, found)
+        counting = [material for material in found if material.counts]
+        done = replace(
+            summary,
+            accepted=sum(material.encoded for material in counting),
+            removed=sum(material.images for material in counting if not material.encoded),
+            warnings=summary.warnings + warnings,
+        )
+        end_task(database, connection, lease, "succeeded", done, version=edit.version)
+
+        edit.end(examples, [*edit.unencoded(), *edit.rows(examples, examples.c.image_id.is_(None))])
+        staying = {expert_id for expert_id, retrained in rebuilt.experts.items() if retrained is None}
+        rows = [row for row in edit.rows(examples) if row["expert_id"] not in staying]
+        changed = [row for row in rows if _output(row, rebuilt) != row["output"]]
+        edit.end(examples, changed)
+        edit.add(examples, [{**row, "output": _output(row, rebuilt)} for row in changed])
+        old = [row for row in edit.rows(networks) if row["expert_id"] not in staying]
+        edit.end(networks, old)
+        new = ((row["expert_id"], rebuilt.experts.get(row["expert_id"])) for row in old)
+        edit.add(networks, [(found.network if found else NewNetwork()).row(expert_id) for expert_id, found in new])
+        return edit.record(f"Rebuilt on the encoder {rebuilt.encoder_name}.", task_id=lease.task_id).version
+
+
+def _output(row: Row, rebuilt: Rebuilt) -> int:
+    retrained, image_id = rebuilt.experts.get(row["expert_id"]), row["image_id"]
+    if retrained and image_id in retrained.outputs and rebuilt.labelled_by[image_id] == row["task_id"]:
+        return retrained.outputs[image_id]
+    return min(int(row["output"]), UNTRAINED)
+
+
+def _materials(connection: sa.Connection, collection_id: str, encoding: Encoding) -> list[Material]:
+    query = sa.select(
+        *examples.c["image_id", "task_id", "expert_id", "class_id", "output", "images"],
+        COUNTING,
+        *images.c["digest", "folder"],
+        encoding.covers(examples.c.image_id),
+    ).outerjoin_from(examples, images)
+    present = query.where(examples.c.collection_id == collection_id, examples.c.until.is_(None))
+    return [Material._make(row) for row in connection.execute(present.order_by(examples.c.position))]
+
+
+def _losses(connection: sa.Connection, collection_id: str, found: Sequence[Material]) -> list[str]:
+    """Warn of the images that were not kept. Refuse if a class would lose most of its own."""
+    held, lost = Counter[str](), Counter[str]()
+    for material in found:
+        if material.counts:
+            held[material.class_id] += material.images
+            lost[material.class_id] += material.images * (not material.folder and not material.encoded)
+    named = sa.select(classes.c.id, classes.c.label).filter_by(collection_id=collection_id, until=None)
+    labels = dict(connection.execute(named).all())
+    if bare := sorted(labels[class_id] for class_id, count in lost.items() if 2 * count > held[class_id]):
+        raise Conflict(
+            f"A rebuild needs kept images, and these classes have none, or under half of theirs: {some(bare, 20)}. "
+            "Turn on keep_images and send their photos again, or send others with `replace`."
+        )
+    thinned = sorted(labels[class_id] for class_id in +lost)
+    return [f"Of {some(thinned)}, {lost.total():,} images were not kept, and no longer count."] if thinned else []

@@ -1,0 +1,32 @@
+"""Erase the files that the registry has let go of. What cannot be erased now is found again by the clean-up."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from pedcc.errors import Unavailable
+from pedcc.registry import retention
+from pedcc.registry.purging import Purged
+from pedcc.services.backend import Backend
+from pedcc.services.versions import sums_cache
+from pedcc.storage.images import erase_all_but, keys_of
+
+
+def sweep(backend: Backend, task_id: str | None = None) -> None:
+    """Erase the records and files that tasks, or this task, left and no version holds."""
+    for due in retention.due_sweeps(backend.database, task_id):
+        erase_all_but(backend.store, due.task_id, retention.sweep_records(backend.database, due.task_id))
+        retention.end_sweeps(backend.database, [due.position])
+
+
+def erase_purged(backend: Backend, purged: Purged) -> None:
+    with suppress(Unavailable):
+        for key in [*purged.artifacts, *(key for file in purged.files for key in keys_of(*file))]:
+            backend.store.delete(key)
+        sums_cache.erase_stale(backend)
+        retention.end_sweeps(backend.database, purged.sweeps)
+
+
+def erase_folders(backend: Backend, folders: Iterable[str]) -> None:
+    """Of kept images, unless they are in use."""
+    for folder in retention.unused_folders(backend.database, list(folders)):
+        erase_all_but(backend.store, folder)

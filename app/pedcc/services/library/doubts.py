@@ -1,0 +1,30 @@
+"""Rank a collection's images by how surely they look like another class, each judged as if it had not been taught."""
+
+from typing import NamedTuple
+
+from pedcc.registry.catalogue import Version
+from pedcc.registry.examples import Examples
+from pedcc.services.backend import Backend
+from pedcc.services.versions.image_sums import BATCH, StoredFeatures, photos_of
+from pedcc.services.versions.sums_cache import load_snapshot
+
+
+class Doubt(NamedTuple):
+    image_id: str
+    suggested: str
+    confidence: float
+
+
+def rank_doubts(backend: Backend, version: Version) -> list[Doubt]:
+    description = backend.catalogue.describe(version)
+    ensemble = load_snapshot(backend, version, description, None).ensemble
+    names = {stored.id: label for label, stored in description.classes.items()}
+    features, doubts = StoredFeatures(backend.database, description.encoding), list[Doubt]()
+    for batch in Examples(backend.database).in_batches(version, BATCH) if ensemble and ensemble.gate else ():
+        assert ensemble
+        photos = photos_of(batch)
+        embedded = features.of_photos(photos).relabelled(names)
+        for row, answered, confidence in ensemble.left_out_answers(embedded.features, embedded.labels):
+            if answered != embedded.labels[row]:
+                doubts += [Doubt(copy.image_id, answered, confidence) for copy in photos[row]]
+    return sorted(doubts, key=lambda doubt: -doubt.confidence)
