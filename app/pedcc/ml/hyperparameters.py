@@ -64,8 +64,23 @@ FEW_IMAGES, ENOUGH_IMAGES, WEAK_ACCURACY = 5, 30, 0.7
 
 # --- Near copies ---
 
-COPY_LEAST_SKETCH = 0.5
-COPY_LEAST_COSINE = 0.85
-COPY_LEAST_SKETCH_ALONE = 0.8
-COPY_CANDIDATES = 3
-SAME_PHOTO_COSINE = 0.9999
+# Of two sketches: the texture's distance, plus the weight times the layout's. Beyond 0.6, different screws that lie
+# at one angle merge fast; under it, shaky frames stay apart.
+COPY_DISTANCE = 0.6
+COPY_TURN_CREDIT = 0.075, 4  # a turn changes the texture, so this much is forgiven a degree, up to so many degrees
+COPY_LAYOUT_WEIGHT = 2.5  # with less, different parts on a belt merge; with more, frames of small images stay apart
+COPY_LEAST_OVERLAP = 0.9  # the layouts' cosine before any motion; under it the object has moved, not the camera
+COPY_SHIFT, COPY_ZOOM, COPY_TURN = 0.02, 0.02, 2  # a hand's shake between two frames: shares of the side, and degrees
+COPY_MOTION_COST = 0.002  # of one such shake, in squared distance, so that motion cannot explain everything
+# One spot may differ by these shares of the layouts' unexplained and explained differences, plus the last number.
+# Otherwise small objects before one background would all be one photo. With less, clipped highlights part frames.
+COPY_SPOT = 0.5, 0.1, 0.005
+COPY_TINT = 0.06  # as a share of the brightness; at half of it, a change of exposure parts frames
+COPY_LEAST_COSINE = 0.75  # of the features; only a safeguard, since noise moves a small image's nearly that far
+
+# Cosine distances of features. Float runtimes move a file by up to 0.0006; different images lie 0.01 or more apart.
+SAME_RUNTIME_DISTANCE = 0.001
+OTHER_RUNTIME_DISTANCE = 0.04  # int8 moves a photo by about 0.015, and few by more than this
+OTHER_RUNTIME_RATIO = 0.6  # to the next stored photo's distance; a stranger is about as far from both
+# A folder that is taught again matches in bulk, and chance does not: at least this share, and this many.
+OTHER_RUNTIME_QUORUM = 0.25, 3

@@ -2,14 +2,54 @@
 
 import numpy as np
 
-from pedcc.arrays import Floats, unit
-from pedcc.ml.encoders.views import WHOLE
-from pedcc.ml.hyperparameters import SAME_PHOTO_COSINE
+from pedcc.arrays import Floats, Integers, unit
+from pedcc.ml.hyperparameters import (
+    OTHER_RUNTIME_DISTANCE,
+    OTHER_RUNTIME_QUORUM,
+    OTHER_RUNTIME_RATIO,
+    SAME_RUNTIME_DISTANCE,
+)
+
+_BLOCK = 2048  # new photos compared at once
 
 
 def same_photos(new: Floats, stored: Floats) -> dict[int, int]:
-    """Rows of `new` [N, views, D] to rows of `stored` [M, views, D], one to one."""
+    """Rows of `new` [N, views, D] to the rows of `stored` [M, views, D] that are the same file, one to one.
+
+    One runtime made all of `stored`, as it does for one expert.
+    """
     if not new.size or not stored.size:
         return {}
-    cosines = unit(stored[:, WHOLE].astype(np.float32)) @ unit(new[:, WHOLE].astype(np.float32)).T
-    return {int(row): at for at, row in enumerate(cosines.argmax(axis=1)) if cosines[at, row] >= SAME_PHOTO_COSINE}
+    # A file that was stored twice must not pass for its own look-alike.
+    firsts = np.sort(np.unique(stored.reshape(len(stored), -1), axis=0, return_index=True)[1])
+    kept = _directions(stored[firsts])
+    blocks = [_nearest_two(_directions(new[at : at + _BLOCK]), kept) for at in range(0, len(new), _BLOCK)]
+    nearest, distances, runners_up = (np.concatenate(part) for part in zip(*blocks, strict=True))
+    equal = distances <= SAME_RUNTIME_DISTANCE
+    # Another runtime moves a photo as far as the next part on a belt lies, so a match must also stand out.
+    clear = (distances <= OTHER_RUNTIME_DISTANCE) & (distances <= OTHER_RUNTIME_RATIO * runners_up)
+    sure, likely = (_one_to_one(np.flatnonzero(rows), firsts[nearest], distances) for rows in (equal, equal | clear))
+    share, least = OTHER_RUNTIME_QUORUM
+    # If most matches are exact, the runtime is the same, and the rest are look-alikes.
+    is_other_runtime = len(likely) > 2 * len(sure) and len(likely) >= max(share * min(len(new), len(kept)), least)
+    return likely if is_other_runtime else sure
+
+
+def _directions(features: Floats) -> Floats:
+    """The product of two is their mean cosine over the views."""
+    return unit(unit(features.astype(np.float32)).reshape(len(features), -1))
+
+
+def _nearest_two(photos: Floats, kept: Floats) -> tuple[Integers, Floats, Floats]:
+    """For each photo: the nearest row, its cosine distance, and that of the next, which is 0 if there is none."""
+    distances = 1 - photos @ kept.T
+    runners_up = np.partition(distances, 1)[:, 1].copy() if len(kept) > 1 else np.zeros(len(photos))
+    return distances.argmin(axis=1), distances.min(axis=1), runners_up
+
+
+def _one_to_one(chosen: Integers, nearest: Integers, distances: Floats) -> dict[int, int]:
+    """Each stored row goes to the closest of the chosen photos that are nearest to it."""
+    owners: dict[int, int] = {}
+    for row in sorted(chosen.tolist(), key=distances.tolist().__getitem__):
+        owners.setdefault(int(nearest[row]), row)
+    return {row: at for at, row in owners.items()}
