@@ -6,7 +6,7 @@ from typing import Literal
 
 from pedcc.errors import Invalid
 
-EncoderName = Literal["fast", "balanced", "accurate", "none"]
+EncoderName = Literal["fast", "balanced", "accurate", "dinov2", "none"]
 LONGEST_LABEL = 255
 
 _LITTER = frozenset(

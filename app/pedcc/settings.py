@@ -9,7 +9,6 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from pedcc import locations
 from pedcc.errors import Misconfigured
-from pedcc.names import EncoderName
 
 
 class Settings(BaseSettings):
@@ -21,7 +20,7 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     broker_url: SecretStr | None = None
     storage_url: str | None = None
-    encoder: EncoderName | None = None
+    encoder: str | None = None
     encoder_dir: Path | None = None
     keep_images: bool = True
     device: Literal["auto", "cpu", "cuda"] = "auto"

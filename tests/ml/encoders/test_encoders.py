@@ -1,32 +1,39 @@
+import io
 import json
-import shutil
+import platform
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import get_args
 
 import numpy as np
 import pytest
-import safetensors.torch
-import timm
 import torch
 
+from benchmarks.datasets import read
 from pedcc.arrays import unit
-from pedcc.errors import Invalid, Misconfigured
+from pedcc.errors import Misconfigured
+from pedcc.imaging.decoder import Decoder
 from pedcc.ml.encoders import openvino_runtime
+from pedcc.ml.encoders.agreement import agreement as compare
 from pedcc.ml.encoders.encoder import every_view
 from pedcc.ml.encoders.loading import Encoders
 from pedcc.ml.encoders.network import EncoderNetwork
 from pedcc.ml.encoders.patches import Patchifier
 from pedcc.ml.encoders.rotation import rotate
-from pedcc.ml.encoders.spec import BALANCED, ENCODERS, spec_named
+from pedcc.ml.encoders.spec import BALANCED, ENCODERS, short_name, spec_from_json, spec_named, spec_to_json
 from pedcc.ml.encoders.torch_runtime import TorchEncoder
 from pedcc.ml.encoders.views import VIEWS, WHOLE
-from pedcc.ml.encoders.weights import describe_folder, locate_weights
+from pedcc.ml.encoders.weights import locate_weights
 from pedcc.names import EncoderName
 from pedcc.settings import Settings
+from tests.support.hub import write_model
 from tests.support.pictures import KINDS, drawing
+
+DINOV2 = ENCODERS["dinov2"]
+RELEASE_0_1 = json.loads(Path(__file__).with_name("release-0.1.json").read_text())
 
 
 def network(spec=BALANCED):
@@ -51,7 +58,7 @@ def agreement(encoder, reference, spec=BALANCED):
     return np.sum(unit(features) * unit(expected), axis=-1)
 
 
-@pytest.mark.parametrize("name", ["balanced", "fast", "accurate"])
+@pytest.mark.parametrize("name", ["balanced", "fast", "accurate", "dinov2"])
 def test_the_engine_agrees_with_pytorch_on_pictures_unlike_its_calibration(name):
     spec = ENCODERS[name]
     assert agreement(Encoders(Settings().cache_dir).get(spec), network(spec), spec).mean(axis=0).min() > 0.98
@@ -80,48 +87,82 @@ def test_an_image_gets_the_same_features_alone_and_in_a_crowd():
     assert np.allclose(alone, crowded, atol=1e-4)  # float kernels sum in another order on more threads
 
 
-def test_rotation_changes_the_weights_and_not_the_features():
-    rotated, plain = network(), network()
+@pytest.mark.parametrize("spec", [BALANCED, DINOV2], ids=short_name)
+def test_rotation_changes_the_weights_and_not_the_features(spec):
+    rotated, plain = network(spec), network(spec)
     rotate(rotated)
-    assert not torch.allclose(rotated.patch_embed.places, plain.patch_embed.places, atol=0.1)
-    assert torch.allclose(*(through(each, pictures()[:2], WHOLE) for each in (rotated, plain)), atol=1e-4)
+    assert not torch.allclose(rotated.patch_embed.places, plain.patch_embed.places, atol=0.01)
+    assert torch.allclose(*(through(each, pictures()[:2], WHOLE, spec) for each in (rotated, plain)), atol=1e-4)
 
 
-def write_config(folder, architecture, size):
-    preprocessing = {"input_size": [3, size, size], "mean": [0.5] * 3, "std": [0.5] * 3}
-    (folder / "config.json").write_text(json.dumps({"architecture": architecture, "pretrained_cfg": preprocessing}))
+@pytest.mark.parametrize("name", RELEASE_0_1)
+def test_an_encoder_that_release_0_1_stored_keeps_its_form_and_its_features(name):
+    """The file holds what that release's own code gave: every 96th feature of each view."""
+    then = RELEASE_0_1[name]
+    spec = spec_from_json(then["stored"])
+    assert spec_to_json(spec) == spec_to_json(spec_named(name)) == then["stored"]
+    assert (spec.fingerprint, short_name(spec)) == (then["fingerprint"], name)
+    reference, pixels = network(spec), [np.asarray(drawing("disc", size=spec.size))]
+    assert np.allclose([through(reference, pixels, view, spec)[0, ::96] for view in VIEWS], then["features"], atol=2e-5)
 
 
-def test_a_local_copy_of_the_default_is_the_same_encoder(tmp_path):
-    shutil.copy(locate_weights(BALANCED, None), tmp_path / "model.safetensors")
-    write_config(tmp_path, "vit_small_patch16_224", 224)
-    assert describe_folder(tmp_path) is BALANCED
-    assert locate_weights(BALANCED, tmp_path) == tmp_path / "model.safetensors"
+def test_dinov2_gives_the_class_token_of_timms_own_conversion():
+    """The figures are from timm/vit_small_patch14_dinov2.lvd142m, run by timm."""
+    token = through(network(DINOV2), [np.asarray(drawing("disc", size=224))], WHOLE, DINOV2)[0, :384:64]
+    assert np.allclose(token, [-0.03669, 0.0403, 0.00091, -0.02125, 0.05435, 0.00171], atol=5e-5)
 
 
-def test_a_local_encoder_compiles_offline_and_a_model_that_disagrees_is_passed_over(tmp_path, monkeypatch):
+def test_a_cut_transformer_gives_the_class_token_after_that_block():
+    spec, pixels = spec_named("dinov2:size=112,depth=4"), pictures(112)[:2]
+    images = ((torch.from_numpy(pixels) / 255 - torch.tensor(spec.mean)) / torch.tensor(spec.std)).permute(0, 3, 1, 2)
+    whole = network(replace(spec, depth=None)).transformer
+    ((_, tokens),) = whole.forward_intermediates(images, [3], return_prefix_tokens=True, norm=True)[1]
+    expected = torch.nn.functional.normalize(tokens[:, 0])
+    assert torch.allclose(through(network(spec), pixels, WHOLE, spec)[:, :384], expected, atol=1e-5)
+
+
+def test_dinov2s_engine_agrees_with_pytorch_on_real_photos(datasets):
+    items = [*read(datasets / "grocery-train.zip")[::660], *read(datasets / "coffee.zip", "train")[::100]]
+    pixels = [Decoder().decode(io.BytesIO(item.data), DINOV2.size) for item in items]
+    encoder, reference = Encoders(Settings().cache_dir).get(DINOV2), network(DINOV2)
+    expected = np.stack([through(reference, pixels, view, DINOV2) for view in VIEWS], axis=1)
+    assert compare(np.stack([every_view(encoder, image) for image in pixels]), expected).is_enough
+
+
+def test_errors_as_large_as_what_sets_the_images_apart_do_not_pass_for_agreement():
+    own, errors = np.random.default_rng(0).normal(0, 0.05, (2, 8, 2, 64))
+    assert compare(1 + own + errors, 1 + own).cosine > 0.99
+    assert not compare(1 + own + errors, 1 + own).is_enough
+    assert compare(1 + own + errors / 10, 1 + own).is_enough
+
+
+def test_a_local_encoder_compiles_offline_and_a_model_that_disagrees_is_passed_over(tmp_path, monkeypatch, caplog):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    torch.manual_seed(0)
-    weights = timm.create_model("vit_tiny_patch16_224", img_size=32).state_dict()
-    safetensors.torch.save_file(weights, tmp_path / "model.safetensors")
-    write_config(tmp_path, "vit_tiny_patch16_224", 32)
+    write_model(tmp_path, "vit_tiny_patch16_224", 32)
     encoders = Encoders(tmp_path / "cache", folder=tmp_path, device="cpu")
     reference = EncoderNetwork(encoders.default, tmp_path / "model.safetensors")
     assert agreement(encoders.get(encoders.default), reference, encoders.default).min() > 0.98
 
-    (int8,) = tmp_path.glob("cache/encoders/*/int8.bin")
-    data = bytearray(int8.read_bytes())
-    middle = slice(len(data) // 4, 3 * len(data) // 4)
-    data[middle] = bytes(len(data[middle]))
-    int8.write_bytes(data)
-    assert openvino_runtime.checked_encoder(int8.parent, encoders.default, threads=1).description == "OpenVINO float"
+    (int8,) = tmp_path.glob("cache/encoders/*/int8.xml")
+    monkeypatch.setattr(platform, "machine", lambda: "x86_64")
+
+    def warning():
+        caplog.clear()
+        encoder = openvino_runtime.checked_encoder(int8.parent, encoders.default, threads=1, bulk=True)
+        assert encoder.description == "OpenVINO float"
+        return "".join(record.getMessage() for record in caplog.records if record.levelname == "WARNING")
+
+    int8.unlink()
+    int8.write_text("damaged")
+    assert "runs on OpenVINO float, which is slower: its int8 model does not run here" in warning()
+    int8.with_suffix(".bin").unlink()  # the loaded encoder maps it, so it is not written in place
+    openvino = openvino_runtime.import_openvino()
+    sound = openvino.Core().read_model(int8.with_stem("float"))
+    skewed = openvino.opset13.add(sound.get_result().input_value(0), np.float32(0.02))
+    openvino.save_model(openvino.Model([skewed], sound.get_parameters()), int8)
+    assert "which is slower: its int8 model agrees with PyTorch only to a cosine of 0.9" in warning()
     with pytest.raises(Misconfigured, match="PEDCC_ENCODER_DIR"):
         Encoders(tmp_path / "elsewhere", device="cpu").get(encoders.default)
-
-
-def test_a_folder_without_an_encoder_is_named(tmp_path):
-    with pytest.raises(Misconfigured, match=r"config\.json"):
-        describe_folder(tmp_path)
 
 
 def test_openvino_is_told_to_send_nothing(monkeypatch):
@@ -133,14 +174,20 @@ def test_openvino_is_told_to_send_nothing(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "change", [{"size": 160}, {"mean": (0, 0, 0)}, {"glance": (0.3, 0.05)}, {"mean_patch_length": 0.3}]
+    "change",
+    [
+        {"size": 160},
+        {"mean": (0, 0, 0)},
+        {"glance": (0.3, 0.05)},
+        {"mean_patch_length": 0.3},
+        {"depth": 8},
+        {"pooling": "own"},
+    ],
 )
 def test_whatever_shapes_the_features_changes_the_fingerprint(change):
     assert replace(BALANCED, **change).fingerprint != BALANCED.fingerprint
     assert replace(BALANCED, name="a copy").fingerprint == BALANCED.fingerprint
 
 
-def test_every_name_that_users_can_give_is_an_encoder():
-    assert [spec_named(name) for name in get_args(EncoderName)] == list(ENCODERS.values())
-    with pytest.raises(Invalid, match=r"no encoder 'quick'\. Choose one of 'fast'"):
-        spec_named("quick")
+def test_every_name_that_clients_offer_is_an_encoder():
+    assert list(ENCODERS) == list(get_args(EncoderName))

@@ -14,10 +14,11 @@ def test_each_view_holds_distinct_patches_of_the_image_with_their_positions(side
     patch, size = sides
     patchifier = Patchifier(replace(BALANCED, architecture=f"vit_small_patch{patch}_224", size=size))
     image = np.random.default_rng(seed).integers(0, 256, (size, size, 3), dtype=np.uint8)
-    assert patchifier.counts[WHOLE] == (size // patch) ** 2
+    counts = [len(patchifier.cut(np.zeros_like(image), view).positions) for view in VIEWS]
+    assert counts[WHOLE] == (size // patch) ** 2
     for view in VIEWS:
         patches = patchifier.cut(image, view)
-        assert len(set(patches.positions)) == len(patches.pixels) == patchifier.counts[view] > 0
+        assert len(set(patches.positions)) == len(patches.pixels) == counts[view] > 0
         for pixels, position in zip(*patches, strict=True):
             top, left = (patch * at for at in divmod(position, size // patch))
             assert np.array_equal(pixels, image[top : top + patch, left : left + patch].ravel())

@@ -1,60 +1,87 @@
-"""Convert an encoder to OpenVINO, in float and int8, and record what PyTorch answers.
+"""Convert an encoder to OpenVINO, in float and perhaps int8, and record what PyTorch answers.
 
 This runs once per encoder, as a program of its own, so that torch and NNCF never stay in a gateway.
+A model that cannot be made is left out, and whoever loads the encoder warns of the slower engine.
 """
 
 import json
 import logging
 import sys
 import warnings
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import safetensors.numpy
 import torch
 
 from pedcc.arrays import Pixels
 from pedcc.errors import PedccError
+from pedcc.ml.encoders.backbones import Network, load_network
+from pedcc.ml.encoders.check_images import check_images
+from pedcc.ml.encoders.inputs import Inputs
 from pedcc.ml.encoders.network import EncoderNetwork
-from pedcc.ml.encoders.openvino_runtime import FLOAT_MODEL, INT8_MODEL, REFERENCE, import_openvino
-from pedcc.ml.encoders.patches import Patchifier
+from pedcc.ml.encoders.openvino_runtime import FAILURE, FLOAT_MODEL, INT8_MODEL, REFERENCE, import_openvino
 from pedcc.ml.encoders.rotation import rotate
 from pedcc.ml.encoders.spec import EncoderSpec, spec_from_json
 from pedcc.ml.encoders.synthetic_images import synthetic_images
 from pedcc.ml.encoders.views import VIEWS
 from pedcc.ml.torch_setup import limit_threads
 
+log = logging.getLogger(__name__)
+
 CALIBRATION_PICTURES = 48
 CHECK_PICTURES = 8
 # Rounding early is magnified by every later block, and int8 attention is no faster than float.
 KEPT_IN_FLOAT = [r".*patch_embed.*", r".*blocks\.0\..*", r".*scaled_dot_product.*"]
 
+_Batch = tuple[torch.Tensor, ...]
+
 
 def compile_encoder(spec: EncoderSpec, weights: Path, folder: Path) -> None:
-    openvino = import_openvino()
-    import nncf
+    network = load_network(spec, weights)
+    pixels = check_images(CHECK_PICTURES, spec.size)
+    checks = _batches(spec, pixels)
+    features = torch.cat([network(*given) for given in checks]).unflatten(0, (len(pixels), -1))
+    reference = {"pixels": pixels, "features": features.expand(-1, len(VIEWS), -1).contiguous().numpy()}
+    safetensors.numpy.save_file(reference, folder / REFERENCE)
+
+    _save(lambda: _converted(network, checks[0]), folder / FLOAT_MODEL)
+    if isinstance(network, EncoderNetwork):
+        calibration = _batches(spec, synthetic_images(CALIBRATION_PICTURES, spec.size, seed=0))
+        _save(lambda: _quantised(network, calibration), folder / INT8_MODEL)
+
+
+def _batches(spec: EncoderSpec, pictures: Pixels) -> list[_Batch]:
+    """Batches of one: each view of each picture."""
+    inputs = Inputs(spec)
+    given = (inputs.of(picture, view) for picture in pictures for view in inputs.views)
+    return [tuple(torch.from_numpy(part[None]) for part in parts) for parts in given]
+
+
+def _save(make: Callable[[], Any], path: Path) -> None:
+    try:
+        model = make()
+    except Exception as error:  # the tracer, the converter and the quantiser each have their own
+        log.warning("OpenVINO's %s model of this encoder cannot be made: %r", path.stem, error)
+    else:
+        import_openvino().save_model(model, path, compress_to_fp16=False)
+
+
+def _converted(network: Network, example: _Batch) -> Any:
+    any_patches = isinstance(network, EncoderNetwork)
+    shapes = [[1, -1 if any_patches else part.shape[1], *part.shape[2:]] for part in example]
+    return import_openvino().convert_model(network, example_input=example, input=shapes)
+
+
+def _quantised(network: EncoderNetwork, calibration: list[_Batch]) -> Any:
+    rotate(network)
+    converted = _converted(network, calibration[0])
+    import nncf  # only now, since `import_openvino` has turned its telemetry off
 
     nncf.set_log_level(logging.ERROR)
-    network = EncoderNetwork(spec, weights)
-    patchifier = Patchifier(spec)
-
-    def inputs(pictures: Pixels) -> list[tuple[torch.Tensor, ...]]:
-        """Batches of one: each view of each picture."""
-        cut = (patchifier.cut(picture, view) for picture in pictures for view in VIEWS)
-        return [tuple(torch.from_numpy(part[None]) for part in patches) for patches in cut]
-
-    pixels = synthetic_images(CHECK_PICTURES, spec.size, seed=1)
-    features = torch.cat([network(*given) for given in inputs(pixels)]).unflatten(0, (-1, len(VIEWS))).numpy()
-    safetensors.numpy.save_file({"pixels": pixels, "features": features}, folder / REFERENCE)
-    calibration = inputs(synthetic_images(CALIBRATION_PICTURES, spec.size, seed=0))
-
-    def converted() -> object:
-        shapes = [[1, -1, *part.shape[2:]] for part in calibration[0]]
-        return openvino.convert_model(network, example_input=calibration[0], input=shapes)
-
-    openvino.save_model(converted(), folder / FLOAT_MODEL, compress_to_fp16=False)
-    rotate(network)
-    quantised = nncf.quantize(
-        converted(),
+    return nncf.quantize(
+        converted,
         nncf.Dataset([[part.numpy() for part in given] for given in calibration]),
         subset_size=len(calibration),
         model_type=nncf.ModelType.TRANSFORMER,
@@ -66,7 +93,6 @@ def compile_encoder(spec: EncoderSpec, weights: Path, folder: Path) -> None:
             overflow_fix=nncf.OverflowFix.DISABLE,
         ),
     )
-    openvino.save_model(quantised, folder / INT8_MODEL, compress_to_fp16=False)
 
 
 if __name__ == "__main__":
@@ -78,4 +104,5 @@ if __name__ == "__main__":
         limit_threads(int(sys.argv[4]))
         compile_encoder(spec, Path(sys.argv[2]), Path(sys.argv[3]))
     except PedccError as error:
-        sys.exit(str(error))
+        Path(sys.argv[3], FAILURE).write_text(str(error))
+        sys.exit(1)

@@ -5,7 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from pedcc.arrays import Floats, Pixels
-from pedcc.ml.encoders.views import VIEWS
+from pedcc.ml.encoders.views import VIEWS, WHOLE
 
 
 class Encoder(Protocol):
@@ -13,6 +13,7 @@ class Encoder(Protocol):
     size: int
     dimension: int
     concurrency: int  # how many threads calling `encode` keep the hardware busy
+    glances: bool = True  # if not, every view is the whole image
 
     def encode(self, pixels: Pixels, view: int) -> Floats:
         """Map one image [size, size, 3] to one view's features [dimension]. Safe to call from many threads."""
@@ -39,4 +40,6 @@ class NoEncoder(Encoder):
 
 def every_view(encoder: Encoder, pixels: Pixels) -> Floats:
     """An image's features [2, dimension]."""
+    if not encoder.glances:
+        return np.stack([encoder.encode(pixels, WHOLE)] * len(VIEWS))
     return np.stack([encoder.encode(pixels, view) for view in VIEWS])

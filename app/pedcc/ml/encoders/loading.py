@@ -9,29 +9,30 @@ import sys
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from textwrap import shorten
 
 from filelock import FileLock
 
-from pedcc.errors import Misconfigured
+from pedcc.errors import Invalid, Misconfigured, Unavailable
 from pedcc.ml.encoders.cores import usable_cores
 from pedcc.ml.encoders.encoder import Encoder, NoEncoder
 from pedcc.ml.encoders.gpus import usable_gpus
+from pedcc.ml.encoders.naming import LOCAL
 from pedcc.ml.encoders.once import Once
-from pedcc.ml.encoders.openvino_runtime import checked_encoder
-from pedcc.ml.encoders.spec import BALANCED, EncoderSpec, spec_named, spec_to_json
-from pedcc.ml.encoders.weights import describe_folder, locate_weights
-from pedcc.names import EncoderName
+from pedcc.ml.encoders.openvino_runtime import FAILURE, checked_encoder
+from pedcc.ml.encoders.spec import BALANCED, EncoderSpec, short_name, spec_named, spec_to_json
+from pedcc.ml.encoders.weights import locate_weights
 
 log = logging.getLogger(__name__)
 
-RECIPE = 3  # raise it when the compiler's output changes, so that caches are rebuilt
+RECIPE = 4  # raise it when the compiler's output changes, so that caches are rebuilt
 
 
 class Encoders:
     def __init__(
         self,
         cache: Path,
-        default: EncoderName | None = None,
+        default: str | None = None,
         *,
         folder: Path | None = None,
         device: str = "auto",
@@ -43,7 +44,10 @@ class Encoders:
         `threads` is how many cores to keep busy, by default all that this process may use.
         With `bulk`, only throughput counts, not the latency of one image.
         """
-        self.default = spec_named(default) if default else describe_folder(folder) if folder else BALANCED
+        try:
+            self.default = spec_named(default or LOCAL, folder) if default or folder else BALANCED
+        except (Invalid, Unavailable) as error:
+            raise Misconfigured(f"{'PEDCC_ENCODER' if default else 'PEDCC_ENCODER_DIR'}: {error}") from error
         self.device = next((f"cuda:{index}" for index in usable_gpus(device)), "cpu")
         self.threads = threads or usable_cores()
         self._cache = cache
@@ -71,11 +75,15 @@ class Encoders:
 
     def _load(self, spec: EncoderSpec) -> Encoder:
         if self.device == "cpu":
-            return checked_encoder(self._compiled(spec), spec, threads=self.threads, bulk=self._bulk)
-        from pedcc.ml.encoders.network import EncoderNetwork
+            encoder = checked_encoder(self._compiled(spec), spec, threads=self.threads, bulk=self._bulk)
+            if encoder:
+                return encoder
+        from pedcc.ml.encoders.backbones import load_network
         from pedcc.ml.encoders.torch_runtime import TorchEncoder
+        from pedcc.ml.torch_setup import limit_threads
 
-        return TorchEncoder(EncoderNetwork(spec, locate_weights(spec, self._folder)), spec, self.device)
+        limit_threads(self.threads)
+        return TorchEncoder(load_network(spec, locate_weights(spec, self._folder)), spec, self.device)
 
     def _compiled(self, spec: EncoderSpec) -> Path:
         folder = self._cache / "encoders" / f"{spec.fingerprint}-{RECIPE}-openvino-{version('openvino')}"
@@ -88,7 +96,7 @@ class Encoders:
 
     def _compile(self, spec: EncoderSpec, folder: Path) -> None:
         weights = locate_weights(spec, self._folder)
-        log.info("Compiling the encoder for the CPU. This happens once, and takes under a minute.")
+        log.info("Compiling the encoder for the CPU. This happens once, and takes about a minute.")
         unfinished = Path(f"{folder}.partial")
         shutil.rmtree(unfinished, ignore_errors=True)
         unfinished.mkdir()
@@ -96,8 +104,10 @@ class Encoders:
         # Its progress bars go to standard error, with the log.
         run = subprocess.run([sys.executable, "-P", "-m", "pedcc.ml.encoders.compiler", *arguments], stdout=2)
         if run.returncode:
+            failure = unfinished / FAILURE
+            cause = shorten(failure.read_text(), 500) if failure.exists() else "The cause is in the service's log."
             shutil.rmtree(unfinished)
-            raise Misconfigured(f"The encoder {spec.name} could not be compiled; the cause is printed above.")
+            raise Misconfigured(f"The encoder {short_name(spec)} could not be compiled. {cause}")
         for path in unfinished.iterdir():
             with path.open("rb") as file:
                 os.fsync(file.fileno())

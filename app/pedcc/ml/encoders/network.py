@@ -1,4 +1,4 @@
-"""The encoder in PyTorch: the definition that every runtime must agree with."""
+"""A plain vision transformer as an encoder in PyTorch: the definition that every runtime must agree with."""
 
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pedcc.errors import Misconfigured
+from pedcc.ml.encoders.dinov2_weights import in_timms_layout
 from pedcc.ml.encoders.spec import EncoderSpec
 
 
@@ -29,11 +30,15 @@ class EncoderNetwork(nn.Module):
             raise Misconfigured(f"{spec.architecture!r} is not a plain timm vision transformer with a class token.")
         try:
             # The filter resamples the position embedding when the input is not of the size it was trained on.
-            state = checkpoint_filter_fn(safetensors.torch.load_file(weights), model)
+            state = checkpoint_filter_fn(in_timms_layout(safetensors.torch.load_file(weights)), model)
             model.load_state_dict({name: value for name, value in state.items() if not name.startswith("head.")})
         except (RuntimeError, safetensors.SafetensorError) as error:
-            raise Misconfigured(f"{weights} does not hold a {spec.architecture}: {error}") from error
+            raise Misconfigured(
+                f"The weights of {spec.source} are not those of a {spec.architecture}: {error}"
+            ) from error
+        model.blocks = model.blocks[: spec.depth]
         self.transformer = model
+        self.dimension = 2 * model.embed_dim
         self._mean_patch_length = spec.mean_patch_length
         self.patch_embed = _PatchEmbedding(model)
         self.register_buffer("mean", 255 * torch.tensor(spec.mean).repeat(spec.patch**2))

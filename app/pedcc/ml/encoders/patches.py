@@ -26,7 +26,6 @@ class Patchifier:
         inside = int(np.sum(distances <= max(radius * self._side, distances.min())))
         self._middle, self._rim = np.split(np.argsort(distances, kind="stable"), [inside])
         self._odd = min(round(odd_share * self._side**2), len(self._rim))
-        self.counts = (self._side**2, inside + self._odd)  # of patches, by view
 
     def cut(self, pixels: Pixels, view: int) -> Patches:
         side, patch = self._side, self._patch

@@ -21,6 +21,7 @@ def rotate(network: EncoderNetwork) -> None:
         tokens.copy_(tokens @ rotation)
     _write_rotated(embedding.projection, rotation)
     for block in transformer.blocks:
+        _fold_layer_scale(block)
         for norm, reader, writer in (("norm1", "attn.qkv", "attn.proj"), ("norm2", "mlp.fc1", "mlp.fc2")):
             _read_rotated(block.get_submodule(norm), block.get_submodule(reader), rotation)
             _write_rotated(block.get_submodule(writer), rotation)
@@ -38,6 +39,15 @@ def _rotation_about_the_diagonal(width: int) -> Tensor:
     first, second = torch.linalg.qr(bases).Q
     rotation: Tensor = (first @ second.T).float()
     return rotation
+
+
+def _fold_layer_scale(block: nn.Module) -> None:
+    """A gain for each channel does not commute with the rotation, so it moves into the layer before it."""
+    for scale, writer in (("ls1", "attn.proj"), ("ls2", "mlp.fc2")):
+        for gain in block.get_submodule(scale).parameters():
+            for parameter in block.get_submodule(writer).parameters():
+                parameter.copy_(gain.diag() @ parameter)
+        block.add_module(scale, nn.Identity())
 
 
 def _write_rotated(layer: nn.Module, rotation: Tensor) -> None:

@@ -1,4 +1,4 @@
-"""Generated images, to calibrate and check a runtime without anyone's photos."""
+"""Generated images, to calibrate int8 without anyone's photos."""
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter

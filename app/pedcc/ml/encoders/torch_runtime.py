@@ -1,4 +1,4 @@
-"""The encoder on a GPU: PyTorch in half precision, with concurrent calls gathered into batches."""
+"""The encoder in PyTorch, for a GPU or where OpenVINO fails, with concurrent calls gathered into batches."""
 
 import logging
 import queue
@@ -11,10 +11,10 @@ import torch
 
 from pedcc.arrays import Floats, Pixels
 from pedcc.errors import Unavailable
+from pedcc.ml.encoders.backbones import Network
 from pedcc.ml.encoders.encoder import Encoder
 from pedcc.ml.encoders.gpus import GpuFailed
-from pedcc.ml.encoders.network import EncoderNetwork
-from pedcc.ml.encoders.patches import Patches, Patchifier
+from pedcc.ml.encoders.inputs import Input, Inputs
 from pedcc.ml.encoders.spec import EncoderSpec
 from pedcc.ml.encoders.views import VIEWS, WHOLE
 
@@ -25,13 +25,14 @@ BATCH = 64
 
 class _Call(NamedTuple):
     view: int
-    patches: Patches
+    given: Input
     answer: Future[Floats]
 
 
 class TorchEncoder(Encoder):
-    def __init__(self, network: EncoderNetwork, spec: EncoderSpec, device: str) -> None:
-        dtype = torch.float32 if device == "cpu" else torch.float16
+    def __init__(self, network: Network, spec: EncoderSpec, device: str) -> None:
+        # Some of timm's other models overflow in half precision.
+        dtype = torch.float16 if device != "cpu" and spec.pooling == "tokens" else torch.float32
         # cuDNN's attention plans anew for each size of batch, and here every size comes up.
         torch.backends.cuda.enable_cudnn_sdp(False)
         try:
@@ -40,17 +41,18 @@ class TorchEncoder(Encoder):
             raise GpuFailed(f"The encoder could not be put on the GPU: {_headline(error)}") from error
         self._failure: str | None = None
         self._device = device
-        self._patchifier = Patchifier(spec)
+        self._inputs = Inputs(spec)
         self._waiting: queue.SimpleQueue[_Call] = queue.SimpleQueue()
         self.description = f"PyTorch {str(dtype).removeprefix('torch.')} on {device}"
         self.size = spec.size
-        self.dimension = 2 * network.transformer.embed_dim
+        self.dimension = network.dimension
+        self.glances = self._inputs.glances
         self.concurrency = 2 * BATCH  # one batch is decoded while another runs
         threading.Thread(target=self._serve, name="pedcc-batcher", daemon=True).start()
 
     def encode(self, pixels: Pixels, view: int) -> Floats:
         answer: Future[Floats] = Future()
-        self._waiting.put(_Call(view, self._patchifier.cut(pixels, view), answer))
+        self._waiting.put(_Call(view, self._inputs.of(pixels, view), answer))
         return answer.result()
 
     def check(self) -> None:
@@ -70,7 +72,7 @@ class TorchEncoder(Encoder):
     def _run(self, calls: list[_Call]) -> None:
         try:
             self.check()
-            features = self._features([call.patches for call in calls])
+            features = self._features([call.given for call in calls])
         except Exception as error:
             cause = self._diagnose(error)
             for call in calls:
@@ -80,7 +82,7 @@ class TorchEncoder(Encoder):
                 call.answer.set_result(row)
 
     @torch.inference_mode()
-    def _features(self, batch: list[Patches]) -> Floats:
+    def _features(self, batch: list[Input]) -> Floats:
         parts = (torch.from_numpy(np.stack(part)).to(self._device) for part in zip(*batch, strict=True))
         features: Floats = self._network(*parts).cpu().numpy()
         return features
@@ -92,7 +94,7 @@ class TorchEncoder(Encoder):
         if isinstance(error, torch.OutOfMemoryError):
             return Unavailable("The GPU is out of memory.")
         try:
-            self._features([self._patchifier.cut(np.zeros((self.size, self.size, 3), np.uint8), WHOLE)])
+            self._features([self._inputs.blank(WHOLE)])
         except torch.OutOfMemoryError:
             pass
         except Exception:
