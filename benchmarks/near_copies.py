@@ -79,7 +79,7 @@ def costs(grocery: Sequence[Item]) -> None:
         part = photos[random.integers(len(photos))][down : down + 56, across : across + 56]
         return sketch(np.rot90(part[:: random.choice([-1, 1])], int(random.integers(4))))
 
-    many, whole = [cut() for _ in range(200_200)], sketches_of(grocery)
+    many, whole = [cut() for _ in range(50_200)], sketches_of(grocery)
     cases = {
         f"{len(whole):,} photos": whole,
         f"{len(whole):,} copies of one": whole[:1] * len(whole),
@@ -87,7 +87,7 @@ def costs(grocery: Sequence[Item]) -> None:
     }
     for name, sketches in cases.items():
         row(f"`groups`, {name}", milliseconds(partial(groups, sketches, np.ones((len(sketches), 2, 768), "f2"), 0)))
-    row("`candidates`, 200 against 200,000", milliseconds(partial(candidates, many[:200], many[200:])))
+    row("`candidates`, 200 against 200,000", milliseconds(partial(candidates, many[:200], 4 * many[200:])))
 
 
 def main() -> None:
