@@ -35,14 +35,22 @@ def stock_images(folder, collection, tasks, spec=BALANCED):
             teach_features(backend, collection, images, network, spec)
 
 
-def teach_features(backend, collection, images, network, spec=BALANCED, **options):
-    """Return the task's id. An image is known by its features."""
+def digest_of_features(features):
+    return hashlib.sha256(to_vector(features)).hexdigest()
+
+
+def teach_features(backend, collection, images, network, spec=BALANCED, groups=None, **options):
+    """Return the task's id. An image is known by its features. `groups` names each one's near copies."""
     lease, encoding = _claimed(backend, collection, spec, **options), Encoding.of(spec_to_json(spec), None)
     vectors = [to_vector(features) for features in images.features]
-    digests = [hashlib.sha256(vector).hexdigest() for vector in vectors]
+    digests = [digest_of_features(features) for features in images.features]
     ids, blank = [image_id(collection, digest) for digest in digests], sketch(np.zeros((28, 28, 3), np.uint8))
     backend.records.add(
-        lease, [NewRecord(image, digest, blank, image) for image, digest in zip(ids, digests, strict=True)]
+        lease,
+        [
+            NewRecord(image, digest, blank, group)
+            for image, digest, group in zip(ids, digests, groups or ids, strict=True)
+        ],
     )
     backend.records.add_features(lease, [Features(i, encoding.plain, v) for i, v in zip(ids, vectors, strict=True)])
     counts, stored, outputs = Counter(images.labels), NewNetwork(), dict.fromkeys(images.labels, CORRECTION)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
+from pedcc.registry.database import in_chunks
 from pedcc.registry.editing import Edit, Row, identity
 from pedcc.registry.ordering import in_effect
 from pedcc.registry.tables import UNTRAINED, examples, spanning, tasks, versions
@@ -39,10 +40,9 @@ def _successors(edit: Edit, task_id: str, position: int, own: list[Row], displac
     replaces = _replaces(edit, order)
     replaced: defaultdict[object, list[str]] = defaultdict(list)
     for replace in replaces:  # by the classes as they were at that time
-        then = sa.select(examples).where(examples.c.displaced_by == task_id, spanning(examples, replace["number"]))
-        class_ids = set(replace["effect"]["replaced"])
-        for earlier in edit.connection.execute(then).mappings():
-            if earlier["class_id"] in class_ids:
+        then = sa.select(examples).where(spanning(examples, replace["number"]))
+        for chunk in in_chunks(replace["effect"]["replaced"]):
+            for earlier in edit.connection.execute(then.where(examples.c.class_id.in_(chunk))).mappings():
                 replaced[identity(earlier)].append(replace["task_id"])
     claimed: defaultdict[str | None, list[str]] = defaultdict(list)
     for row in edit.examples("image_id", {row["image_id"] for row in displaced} - {None}):
