@@ -6,6 +6,7 @@ x-settings: &settings
   PEDCC_BROKER_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis:6379/0
   PEDCC_STORAGE_URL: file:///store
   PEDCC_LOG_FORMAT: json
+  PEDCC_KEEP_IMAGES: ${PEDCC_KEEP_IMAGES:-true}
 
 x-process: &process
   build: .

@@ -18,7 +18,7 @@ from pedcc.services.backend import Backend
 from pedcc.services.versions.snapshots import build_snapshot
 from pedcc.settings import Settings
 from tests.support.experts import train_expert
-from tests.support.stock import stock
+from tests.support.stock import stock_images
 
 
 def correction(item: Item) -> Expert:
@@ -76,17 +76,16 @@ def undoing(train: list[Item], test: list[Item], folder: Path) -> Iterator[tuple
         with closing(backend.database):
             version = backend.catalogue.latest("default")
             version = version._replace(number=number or version.number)
-            return offline.answers(
-                build_snapshot(version, backend.catalogue.describe(version), backend.artifact).ensemble, test, top_k=3
-            )
+            snapshot = build_snapshot(backend.database, backend.artifact, version, backend.catalogue.describe(version))
+            return offline.answers(snapshot.ensemble, test, top_k=3)
 
     def same(these: list[object], those: list[object]) -> int:
         return sum(this == that for this, that in zip(these, those, strict=True))
 
-    stock(folder, "default", (train_expert(offline.images_of(items))[0] for items in datasets.split_by_class(train, 5)))
+    stock_images(folder, "default", map(offline.trained, datasets.split_by_class(train, 5)))
     four, five, backend = answers("data", 4), answers("data"), Backend(Settings(data_dir=folder / "data"))
     last = list(backend.catalogue.describe(backend.catalogue.latest("default")).experts)[-1]
-    Editor(backend.database).remove_expert("default", last, purge=False)
+    Editor(backend.database).remove_expert("default", last)
     yield "remove an expert", same(answers("data"), four)
     Editor(backend.database).restore("default", 5)
     yield "restore a version", same(answers("data"), five)

@@ -8,21 +8,20 @@ import numpy as np
 
 from benchmarks import datasets, load, offline, serving
 from benchmarks.reporting import describe_machine, heading, row
-from tests.support.experts import train_expert
 from tests.support.processes import ADMIN_KEY, Service
 from tests.support.servers import Redis
-from tests.support.stock import stock
+from tests.support.stock import stock_images
 
 
 def main() -> None:
     options = datasets.arguments(__doc__).parse_args()
     train = datasets.first_of_each(datasets.read(options.data / "grocery-train.zip"), 5)
-    tiny, images = train_expert(offline.images_of(train[:10]))[0], load.stream(train)
+    tiny, images = offline.trained(train[:10]), load.stream(train)
     describe_machine()
     heading("A crowded gateway", "what", "figure")
     with serving.scratch() as folder:
         for name in ("default", *map(str, range(100))):
-            stock(folder, name, [tiny])
+            stock_images(folder, name, [tiny])
         # With a broker and no worker, a task waits for ever.
         with Redis(folder) as redis, Service(folder, broker_url=redis.url) as service:
             gateway, client = service.family()[0], service.client()

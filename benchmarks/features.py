@@ -13,10 +13,9 @@ from benchmarks import datasets, inputs, load, offline, scale, serving
 from benchmarks.datasets import Item, as_zip
 from benchmarks.reporting import describe_machine, heading, row
 from tests.support.browser import choose, chromium, go, press
-from tests.support.experts import train_expert
 from tests.support.pictures import write_folder
 from tests.support.processes import ADMIN_KEY, PEDCC, Service, environment
-from tests.support.stock import stock
+from tests.support.stock import stock_images
 
 Jobs = dict[str, Callable[[], object]]
 
@@ -139,8 +138,8 @@ def main() -> None:
             row(peer / seconds(lambda: command(service, "predict", many)), seconds(lambda: command(service, "--help")))
         real, timings = offline.features_of(train), []
         for classes in (1000, 10_000):
-            place, template = folder / f"{classes} classes", train_expert(offline.images_of(train[:200]))[0]
-            stock(place, "default", scale.made_up(real, template, classes, classes // 100))
+            place, template = folder / f"{classes} classes", offline.trained(train[:200])[1]
+            stock_images(place, "default", scale.made_up(real, template, classes, classes // 100))
             with Service(place) as service:
                 timings.append(timed(with_classes(service, signed_in(service), test[0].data, place)))
         report("1,000 classes in 10 experts", *timings)

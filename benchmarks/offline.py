@@ -20,9 +20,10 @@ from pedcc.ml.encoders.spec import BALANCED, EncoderSpec
 from pedcc.ml.encoders.views import VIEWS
 from pedcc.ml.ensemble import Ensemble
 from pedcc.ml.experts.architectures import ARCHITECTURES
+from pedcc.ml.experts.networks import Network
 from pedcc.ml.experts.pooled import Pooled
 from pedcc.ml.scorer import Answer, Scorer
-from pedcc.ml.training.experts import Images
+from pedcc.ml.training.experts import Images, train_on
 from pedcc.ml.training.recipes import Recipe
 from pedcc.parallel import each_file
 from tests.support.experts import train_expert
@@ -90,6 +91,11 @@ def calibration_error(found: Sequence[Answer], items: Sequence[Item]) -> float:
     return float(
         np.abs(np.bincount(np.minimum(15 * confidences, 14).astype(int), right - confidences)).sum() / len(right)
     )
+
+
+def trained(items: Sequence[Item], spec: EncoderSpec = BALANCED) -> tuple[Images, Network]:
+    images = images_of(items, spec=spec)
+    return images, train_on(images).network
 
 
 def pooled(tasks: Iterable[Sequence[Item]], spec: EncoderSpec = BALANCED, recipe: Recipe = Recipe()) -> Pooled:

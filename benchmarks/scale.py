@@ -13,28 +13,33 @@ from benchmarks.reporting import describe_machine, heading, row
 from pedcc.arrays import Floats
 from pedcc.ml.experts.centres import evenly_distributed_centres
 from pedcc.ml.experts.expert import Expert
-from pedcc.ml.gate.embeddings import Embeddings
-from pedcc.ml.gate.statistics import measure
-from tests.support.experts import train_expert
+from pedcc.ml.experts.head import Head
+from pedcc.ml.experts.networks import Network
+from pedcc.ml.training.experts import Images
 from tests.support.processes import Service
-from tests.support.stock import stock
+from tests.support.stock import stock_images
 
 EACH = 10  # images a class
 
 
-def made_up(real: Floats, template: Expert, classes: int, experts: int) -> Iterator[Expert]:
+def made_up(real: Floats, template: Head, classes: int, experts: int) -> Iterator[tuple[Images, Head]]:
     """Classes scattered about real features. All share one head's weights, so its cosines skip fewer experts."""
     for part in np.array_split(np.arange(classes), experts):
         noises = (np.random.default_rng(k).normal(0, 0.012, (EACH + 1, *real.shape[1:])) for k in part)
         features = np.concatenate([real[k % len(real)] + n[0] + n[1:] for k, n in zip(part, noises, strict=True)])
-        photos = Embeddings(tuple(f"class {k:05}" for k in part for _ in range(EACH)), features.astype(np.float32))
-        sums, dimension = measure(photos.features, photos.labels), min(max(64, len(part)), 512)
+        dimension = min(max(64, len(part)), 512)
         widened = {
-            name: np.resize(getattr(template.network, name).T, (dimension, *rest)).T
+            name: np.resize(getattr(template, name).T, (dimension, *rest)).T
             for name, rest in (("latent_weight", [256]), ("latent_bias", []))
         }
-        network = replace(template.network, **widened, centres=evenly_distributed_centres(len(part), dimension))
-        yield Expert(network, sums.labels, sums, photos.sample(), template.corrections)
+        network = replace(template, **widened, centres=evenly_distributed_centres(len(part), dimension))
+        yield Images([f"class {k:05}" for k in part for _ in range(EACH)], features.astype(np.float32)), network
+
+
+def as_task(expert: Expert) -> tuple[Images, Network | None]:
+    """Of an expert so small that it kept all its images' features."""
+    photos = expert.probes if expert.network else expert.corrections
+    return Images(list(photos.labels), photos.features), expert.network
 
 
 def rates(service: Service, images: Iterator[bytes], *collections: str) -> list[float]:
@@ -64,17 +69,17 @@ def main() -> None:
     options = parser.parse_args()
     train, test = datasets.train_and_test(options.data, "grocery")
     images, real = load.stream(train + test), offline.features_of(train)
-    template = train_expert(offline.images_of(train[:200]))[0]
+    template = offline.trained(train[:200])[1]
     pairs = {"100 experts, 1,000 classes": (1000, 100), "1,000 experts, 10,000 classes": (10_000, 1000)}
     describe_machine()
     with serving.scratch() as scratch:
         folder = options.keep or scratch
         if not (folder / "data").exists():
             for classes, experts in [(100, 10), (1000, 1), (10_000, 1), *pairs.values()]:
-                stock(folder, f"{experts}x{classes}", made_up(real, template, classes, experts))
+                stock_images(folder, f"{experts}x{classes}", made_up(real, template, classes, experts))
             tasks, corrections = changes.a_year(datasets.read(options.data / "cifar100-train.zip"))
-            stock(folder, "uncorrected", tasks)
-            stock(folder, "corrected", tasks + corrections)
+            stock_images(folder, "uncorrected", map(as_task, tasks))
+            stock_images(folder, "corrected", map(as_task, tasks + corrections))
         compared = {name: (f"{experts}x{classes}", f"1x{classes}") for name, (classes, experts) in pairs.items()}
         heading("Images a second", "collection", "it", "one expert, or no corrections", "ratio")
         with Service(folder) as service:

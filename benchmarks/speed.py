@@ -13,9 +13,8 @@ from benchmarks import datasets, load, offline, rival, serving
 from benchmarks.datasets import Item
 from benchmarks.encoders import SPECS
 from benchmarks.reporting import describe_machine, heading, row
-from tests.support.experts import train_expert
 from tests.support.processes import Process, Service, free_port
-from tests.support.stock import stock
+from tests.support.stock import stock_images
 
 # (engine, workers, largest batch). The best of an engine's, for each measure, is the rival.
 TUNINGS = [("onnx", 2, 1), ("onnx", 2, 4), ("onnx", 1, 8), ("onnx", 1, 1), ("torch", 2, 1), ("torch", 2, 4)]
@@ -53,7 +52,7 @@ def litserve(tuning: tuple[str, int, int], folder: Path, test: list[Item]) -> It
 @contextmanager
 def ours(encoder: str, folder: Path, train: list[Item], test: list[Item]) -> Iterator[Contender]:
     spec, tasks = SPECS[encoder], datasets.in_ten_tasks(train)
-    stock(folder, "default", (train_expert(offline.images_of(items, spec=spec))[0] for items in tasks), spec)
+    stock_images(folder, "default", (offline.trained(items, spec) for items in tasks), spec)
     with Service(folder, encoder=encoder) as service:
         yield Contender(f"pedcc, {encoder}", service, service.port, load.stream(test))
 

@@ -9,7 +9,8 @@ from typing import IO, NamedTuple
 from pedcc.datasets.vocabulary import Split
 from pedcc.errors import Damaged
 
-_MARK = b"pedcc-pack-1"
+_MARK = b"pedcc-pack-2"
+_READ = (b"pedcc-pack-1", _MARK)  # the first has no roots and no references
 _FOOTER = struct.Struct(f"<Q{len(_MARK)}s")  # where the manifest starts, and the format
 
 
@@ -50,7 +51,7 @@ def read_manifest(pack: IO[bytes]) -> Manifest:
     try:
         end = pack.seek(-_FOOTER.size, os.SEEK_END)
         start, mark = _FOOTER.unpack(pack.read())
-        if mark != _MARK:
+        if mark not in _READ:
             raise ValueError("it does not end as a pack does")
         pack.seek(start)
         (count, offered, *roots), *rows = map(json.loads, pack.read(end - start).splitlines())
