@@ -11,6 +11,10 @@ def contents(client):
     return list(client.classes()), sorted(client.images(), key=lambda i: i.id), [e.id for e in client.experts()]
 
 
+def encoder_of(client):
+    return next(found.encoder for found in client.collections() if found.name == client.collection)
+
+
 def labels(client, *kinds):
     return [client.predict(photo(kind, 50)).label for kind in kinds]
 
@@ -25,7 +29,7 @@ def test_ids_metadata_and_history_carry_over_and_a_restore_brings_the_encoder_ba
     before, held = answers(client), contents(client)
 
     task = client.rebuild(encoder="fast")
-    assert (task.version, task.accepted, client.get_collection(client.collection).encoder) == (7, 17, "fast")
+    assert (task.version, task.accepted, encoder_of(client)) == (7, 17, "fast")
     assert contents(client) == held
     assert labels(client, "disc", "cross", "dots") == ["disc", "grid", "dots"]
     assert answers(client) != roughly(before)
@@ -38,7 +42,7 @@ def test_ids_metadata_and_history_carry_over_and_a_restore_brings_the_encoder_ba
         client.undo(task.id)
 
     client.restore_version(6)
-    assert (client.get_collection(client.collection).encoder, answers(client)) == ("balanced", roughly(before))
+    assert (encoder_of(client), answers(client)) == ("balanced", roughly(before))
 
 
 def test_what_is_taught_during_a_rebuild_does_not_wait_for_it_and_is_in_it(client):
@@ -49,7 +53,7 @@ def test_what_is_taught_during_a_rebuild_does_not_wait_for_it_and_is_in_it(clien
     taught = client.learn(zipped(photos("dots")))
     assert labels(client, "dots") == ["dots"]
     assert client.wait(rebuild.id).version > taught.version
-    assert (client.get_collection(client.collection).encoder, labels(client, *KINDS[:5])) == ("fast", KINDS[:5])
+    assert (encoder_of(client), labels(client, *KINDS[:5])) == ("fast", KINDS[:5])
 
 
 def test_classes_without_kept_images_are_named_and_can_be_sent_again(client):
