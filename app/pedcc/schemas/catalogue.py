@@ -6,8 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, Field, field_validator
 
-from pedcc.names import EncoderName
-from pedcc.schemas.common import CollectionName, CollectionQuery, Identifier, Label, ListQuery, Request
+from pedcc.schemas.common import CollectionName, CollectionQuery, EncoderChoice, Identifier, Label, ListQuery, Request
 from pedcc.schemas.predictions import Scoring
 
 MOST_METADATA = 16_384
@@ -78,7 +77,7 @@ class CollectionSettings(BaseModel):
 
 
 class CollectionChange(Request):
-    encoder: EncoderName | None = Field(None, description="Once there is an expert, only a rebuild changes it.")
+    encoder: EncoderChoice | None = Field(None, description="Once there is an expert, only a rebuild changes it.")
     scoring: Scoring | None = None
     unknown_rate: Annotated[float, Field(ge=0, le=0.5)] | None = Field(
         None, description="The share of taught classes' images to flag as unknown. Null lets it set itself."

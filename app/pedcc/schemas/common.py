@@ -22,6 +22,7 @@ def _label(text: str) -> str:
 
 Label = Annotated[str, AfterValidator(_label)]
 CollectionName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
+EncoderChoice = Annotated[str, Field(min_length=1, max_length=200, examples=["balanced", "dinov2:size=168"])]
 Identifier = Annotated[str, Field(pattern=r"^[0-9A-Za-z_-]{1,64}$")]
 
 

@@ -5,9 +5,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, field_validator
 
-from pedcc.names import EncoderName
 from pedcc.schemas.catalogue import PixelRange
-from pedcc.schemas.common import CollectionQuery, Label, Request
+from pedcc.schemas.common import CollectionQuery, EncoderChoice, Label, Request
 from pedcc.schemas.predictions import Scoring
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -68,7 +67,7 @@ class EvaluationQuery(CollectionQuery):
 class RebuildRequest(Request):
     """What is left out stays as it is."""
 
-    encoder: EncoderName | None = None
+    encoder: EncoderChoice | None = None
     pixel_range: PixelRange | None = None
 
 

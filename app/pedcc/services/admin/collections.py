@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 from pedcc.errors import Invalid, Unavailable, some
-from pedcc.ml.encoders.spec import ENCODERS, EncoderSpec, short_name, spec_from_json, spec_to_json
+from pedcc.ml.encoders.spec import EncoderSpec, short_name, spec_from_json, spec_named, spec_to_json
 from pedcc.registry.collections import Collections
 from pedcc.schemas.catalogue import CollectionChange, CollectionInfo, CollectionSettings, NewCollection
 from pedcc.schemas.common import Page, Paging
@@ -31,7 +31,7 @@ class CollectionAdmin:
         return self._collections.get(name)
 
     def create(self, new: NewCollection) -> CollectionInfo:
-        encoder = ENCODERS[new.encoder] if new.encoder else self._default_encoder
+        encoder = self._named(new.encoder) if new.encoder else self._default_encoder
         settings = CollectionSettings(**new.model_dump(exclude_none=True))
         keep = self._backend.settings.keep_images if new.keep_images is None else new.keep_images
         return self._collections.create(new.name, spec_to_json(encoder), settings, keep)
@@ -40,7 +40,7 @@ class CollectionAdmin:
         changes: dict[str, Any] = change.model_dump(exclude_none=True)
         changes |= change.model_dump(include=change.model_fields_set & {"unknown_rate", "pixel_range"})  # null resets
         if change.encoder:
-            changes["encoder"] = spec_to_json(ENCODERS[change.encoder])
+            changes["encoder"] = spec_to_json(self._named(change.encoder))
         if not changes:
             raise Invalid(f"Give at least one of {some(CollectionChange.model_fields, 20)}.")
         info, folders = self._collections.configure(name, changes)
@@ -57,3 +57,6 @@ class CollectionAdmin:
                 self._backend.store.delete(key)
             erase_folders(self._backend, leftovers.folders)
             sums_cache.erase_stale(self._backend)
+
+    def _named(self, encoder: str) -> EncoderSpec | None:
+        return spec_named(encoder, self._backend.settings.encoder_dir)

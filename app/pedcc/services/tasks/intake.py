@@ -114,7 +114,8 @@ class Intake:
         labels = sorted(backend.catalogue.labels(collection))
         if latest is None or not labels:
             raise nothing_taught(collection)
-        spec = spec_named(asked.encoder) if asked.encoder else spec_from_json(setup.encoder)
+        folder = backend.settings.encoder_dir
+        spec = spec_named(asked.encoder, folder) if asked.encoder else spec_from_json(setup.encoder)
         if setup.encoder and spec is None:
             raise Invalid("A rebuild cannot take the encoder away. Teach a new collection that has none.")
         encoder = setup.encoder if spec == spec_from_json(setup.encoder) else spec_to_json(spec)
