@@ -72,15 +72,10 @@ def test_a_cut_upload_is_never_taken_for_a_whole_one(strict):
     assert nothing_kept(strict)
 
 
-def test_overload_is_refused_until_a_stalled_upload_is_dropped(strict):
-    def overloaded():
-        return (response := strict.http.post("/predict", content=photo("disc"))).status_code == 503 and response
-
+def test_a_stalled_upload_takes_no_place_among_the_predictions_and_is_dropped(strict):
     with started(strict, "/predict", "image/jpeg", 1000, b"\xff") as connection:
-        eventually(lambda: "pedcc_waiting_predictions 1" in strict.http.get("/metrics").text)
-        assert overloaded().headers["retry-after"]
+        refused(strict.http.post("/predict", content=photo("disc")), 409, "no expert yet")
         assert connection.recv(12) == b"HTTP/1.1 408"
-    assert not overloaded()
 
 
 def test_a_full_queue_of_tasks_answers_503(strict):

@@ -39,7 +39,9 @@ def test_nothing_is_computed_for_clients_that_hung_up(gateway, faults):
         for _ in range(40):
             send(stack, gateway, "POST /predict", photo("disc"))
         eventually(lambda: metric(gateway, "pedcc_waiting_predictions") == 40)
-        refused(gateway.http.post("/predict", content=photo("disc")), 503, "PEDCC_MAX_WAITING_PREDICTIONS")
+        overloaded = gateway.http.post("/predict", content=photo("disc"))
+        refused(overloaded, 503, "PEDCC_MAX_WAITING_PREDICTIONS")
+        assert overloaded.headers["retry-after"]
     eventually(lambda: metric(gateway, "pedcc_waiting_predictions") == 0)
     faults.clear()
     assert gateway.client().predict(photo("disc")).label == "disc"
