@@ -1,3 +1,4 @@
+import re
 import resource
 import threading
 
@@ -16,6 +17,7 @@ from tests.support.processes import Service, eventually
 def embedded(tmp_path_factory, _faults):
     # With so long a lease, only the restart itself can bring a task back.
     timing = {"lease_seconds": 3600, "checkpoint_seconds": 0.2, "orphan_seconds": 4}
+    timing |= {"max_attempts": 2}  # each crash costs the start of a trainer
     with Service(tmp_path_factory.mktemp("embedded"), **QUICK, **timing, **_faults.environment) as service:
         yield service
 
@@ -46,21 +48,25 @@ def test_what_the_kills_left_behind_is_cleaned_up(embedded):
     eventually(lambda: len(embedded.stored("artifacts")) == experts and not embedded.stored("uploads"))
 
 
-def test_a_long_training_resumes_from_its_checkpoint(embedded, name):
+def test_a_long_training_resumes_from_its_checkpoint(embedded, faults, name):
     client = embedded.client(name)
     task = submit(client, epochs=10_000)
-    eventually(lambda: client.task(task.id).progress.done > 1500 and embedded.stored("checkpoints"))
+    eventually(lambda: any(task.id in path.name for path in embedded.stored("checkpoints")))
+    faults.order("training", "wait")
+    faults.await_arrival("training", task)
+    faults.order("training", "nan")  # so the next attempt ends at its first step, and names the epoch
     kill_and_restart(embedded)
-    assert eventually(lambda: (now := client.task(task.id)).attempts == 2 and now.progress.epoch) > 1000
-    client.cancel(task.id)
+    task = ended(client, task)
+    assert task.attempts == 2
+    assert int(re.search(r"NaN by epoch (\d+)", task.error)[1]) > 1
 
 
 @pytest.mark.parametrize(
     ("action", "cause", "attempts"),
     [
-        ("SIGSEGV", "crashed", 3),
-        ("SIGKILL", "out of memory", 3),
-        ("MemoryError", "out of memory", 3),
+        ("SIGSEGV", "crashed", 2),
+        ("SIGKILL", "out of memory", 2),
+        ("MemoryError", "out of memory", 2),
         ("nan", "NaN", 1),
     ],
 )
@@ -75,12 +81,14 @@ def test_a_broken_trainer_fails_its_task_and_the_next_one_runs(embedded, faults,
 
 
 def test_a_hung_trainer_is_replaced(tmp_path, faults):
-    with Service(tmp_path, **QUICK, trainer_stall_seconds=15, max_attempts=1, **faults.environment) as service:
+    with Service(tmp_path, **QUICK, trainer_stall_seconds=5, max_attempts=1, **faults.environment) as service:
         client = service.client()
-        faults.order("training", "hang")
-        task = ended(client, submit(client))
-        assert "no progress" in task.error
-        faults.clear()
+        faults.order("training", "wait")
+        faults.await_warm_trainer(service)  # a trainer's start counts as time without progress
+        task = submit(client)
+        faults.await_arrival("training", task)
+        assert "no progress" in ended(client, task).error
+        faults.await_warm_trainer(service)
         assert_learned_once(client, client.retry(task.id))
 
 

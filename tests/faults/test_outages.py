@@ -85,7 +85,9 @@ def test_while_s3_fails_uploads_are_refused_and_a_running_task_fails_with_the_ca
         faults.clear()
         refused(cluster.gateway.http.post("/tasks", files={"archive": zipped(photos("dots", "cross"))}), 503, "S3")
         assert still_predicts(serving)
-        assert "S3" in ended(client, task).error
+        task = ended(client, task)
+        assert "S3" in task.error
+        assert task.attempts == 3
     finally:
         cluster.s3.working = True
     assert_learned_once(client, client.retry(task.id))

@@ -23,6 +23,9 @@ class Faults:
         (reached,) = eventually(lambda: list(self._folder.glob(f"{step}.reached-by-*")))
         assert reached.name.endswith(task.id), "an earlier test left a task running, which took the order"
 
+    def await_warm_trainer(self, parent):
+        eventually(lambda: any((self._folder / f"warm-{child.pid}").exists() for child in parent.family()))
+
     def clear(self):
         for path in self._folder.iterdir():
             path.unlink()

@@ -15,7 +15,7 @@ STEPS = {  # just before this function runs
         "stored": "publish",
         "committed": "erase_working_files",
     },
-    "pedcc.services.trainer.learn": {"embedding": "record_images"},
+    "pedcc.services.trainer.learn": {"embedding": "record_images", "warm": "warm_up"},  # warm: just after
     "pedcc.ml.training.classifiers": {"training": "pedcc_loss"},
     "pedcc.services.predict.predictor": {"answering": "check_file_size"},
     "pedcc.registry.editing": {"committing": "Edit.record"},
@@ -40,8 +40,6 @@ def reach(step):
         from pedcc.errors import Unavailable
 
         raise Unavailable("A part is down.")
-    elif action == "hang":
-        time.sleep(3600)
     elif action == "MemoryError":
         raise MemoryError
     elif action == "nan":
@@ -61,6 +59,14 @@ def hooked(step, function):
     return call
 
 
+def announced(warm_up):
+    def call(*arguments):
+        warm_up(*arguments)
+        (FOLDER / f"warm-{os.getpid()}").touch()
+
+    return call
+
+
 class Finder(importlib.machinery.PathFinder):
     @classmethod
     def find_spec(cls, name, path=None, target=None):
@@ -74,7 +80,8 @@ class Finder(importlib.machinery.PathFinder):
             for step, place in STEPS[name].items():
                 *owners, attribute = place.split(".")
                 owner = functools.reduce(getattr, owners, module)
-                setattr(owner, attribute, hooked(step, getattr(owner, attribute)))
+                function = getattr(owner, attribute)
+                setattr(owner, attribute, announced(function) if step == "warm" else hooked(step, function))
 
         spec.loader.exec_module = execute_and_hook
         return spec
