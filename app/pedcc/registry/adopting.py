@@ -22,6 +22,7 @@ class Summed(NamedTuple):
     artifact: str
     adopted: list[int]
     images: dict[int, int]  # those with no record, by output
+    trained: int  # all that it learned
 
 
 class Adoption(NamedTuple):
@@ -42,7 +43,7 @@ def summed_experts(database: Database, collection_id: str) -> list[Summed]:
         for row in connection.execute(_summed_examples(collection_id)):
             counts[row.expert_id][row.output] = row.images
         rows = [row for row in connection.execute(old) if row.expert_id in counts]
-    return [Summed(row.expert_id, row.artifact, row.adopted, counts[row.expert_id]) for row in rows]
+    return [Summed(row.expert_id, row.artifact, row.adopted, counts[row.expert_id], sum(row.trained)) for row in rows]
 
 
 def adopt(

@@ -12,15 +12,17 @@ from pedcc.registry.database import Database, in_chunks
 from pedcc.registry.editing import Edit
 from pedcc.registry.editor import no_such_expert
 from pedcc.registry.relabelling import no_such_image
-from pedcc.registry.tables import collections, examples, experts, images, networks, sweeps
+from pedcc.registry.tables import collections, examples, experts, images, networks, sweeps, tasks
 from pedcc.registry.undoing import take_back
 from pedcc.schemas.catalogue import VersionInfo
+from pedcc.schemas.tasks import ENDED
 
 
 class Purged(NamedTuple):
     version: VersionInfo
     files: list[tuple[str, str]]  # folder, digest
     sweeps: list[int]  # which find these files, should the caller not get to erase them
+    stopped_tasks: Collection[str]  # that can no longer be retried, since their uploads may hold the same images
     artifacts: Collection[str] = ()
     summed_in: Collection[str] = ()  # experts of release 0.1, whose files still hold the image's features
 
@@ -65,4 +67,9 @@ def _erase(edit: Edit, image_ids: Collection[str], change: str) -> Purged:
         for folder in {folder for folder, _ in files}
     ]
     connection.execute(collections.update().filter_by(id=edit.collection_id).values(purges=collections.c.purges + 1))
-    return Purged(edit.record(change), files, notes)
+    return Purged(edit.record(change), files, notes, _give_up_uploads(edit) if image_ids else ())
+
+
+def _give_up_uploads(edit: Edit) -> Collection[str]:
+    stopped = tasks.update().where(tasks.c.collection == edit.name, tasks.c.has_upload, tasks.c.status.in_(ENDED))
+    return edit.connection.scalars(stopped.values(has_upload=False).returning(tasks.c.id)).all()

@@ -8,6 +8,7 @@ from pedcc.registry import retention
 from pedcc.registry.purging import Purged
 from pedcc.services.backend import Backend
 from pedcc.services.versions import sums_cache
+from pedcc.storage.files import erase_working_files
 from pedcc.storage.images import erase_all_but, keys_of
 
 
@@ -22,6 +23,9 @@ def erase_purged(backend: Backend, purged: Purged) -> None:
     with suppress(Unavailable):
         for key in [*purged.artifacts, *(key for file in purged.files for key in keys_of(*file))]:
             backend.store.delete(key)
+        erase_working_files(backend.store, purged.stopped_tasks)
+        for task_id in purged.stopped_tasks:
+            sweep(backend, task_id)
         sums_cache.erase_stale(backend)
         retention.end_sweeps(backend.database, purged.sweeps)
 

@@ -75,10 +75,11 @@ class Expert:
         return replace(self, statistics=sums, probes=self.probes.without(gone), corrections=corrections)
 
 
-def photos_in(data: bytes) -> tuple[list[str], Embeddings, Embeddings]:
-    """Of a file in format 1: its labels, its probes and its corrections."""
+def photos_in(data: bytes) -> tuple[Embeddings, Embeddings, Embeddings]:
+    """Of a file in format 1: the sum of each class's features, its probes and its corrections."""
     description, tensors = unpack(data)
-    return description["labels"], *_photos(description, tensors)
+    totals = tensors["means"].astype(np.float64) * tensors["counts"][:, None, None]
+    return Embeddings(tuple(description["labels"]), totals), *_photos(description, tensors)
 
 
 def _photos(description: dict[str, Any], tensors: dict[str, Any]) -> tuple[Embeddings, Embeddings]:
