@@ -8,7 +8,7 @@ import pytest
 from pedcc import PedccError
 from pedcc.errors import Conflict
 from tests.support.answers import refused
-from tests.support.faults import QUICK, STEPS, assert_learned_once, ended, submit
+from tests.support.faults import QUICK, STEPS, assert_learned_once, ended, files_needed, kill_and_restart, submit
 from tests.support.pictures import photo, photos, zipped
 from tests.support.processes import Service, eventually
 
@@ -20,14 +20,6 @@ def embedded(tmp_path_factory, _faults):
     timing |= {"max_attempts": 2}  # each crash costs the start of a trainer
     with Service(tmp_path_factory.mktemp("embedded"), **QUICK, **timing, **_faults.environment) as service:
         yield service
-
-
-def kill_and_restart(service):
-    _, *children = service.family()
-    service.popen.kill()
-    service.popen.wait()
-    eventually(lambda: not any(child.is_running() and child.status() != psutil.STATUS_ZOMBIE for child in children))
-    service.start()
 
 
 @pytest.mark.parametrize("step", STEPS)
@@ -46,6 +38,7 @@ def test_a_kill_at_any_step_ends_in_one_expert(embedded, faults, name, step):
 def test_what_the_kills_left_behind_is_cleaned_up(embedded):
     experts = sum(collection.experts for collection in embedded.client().collections())
     eventually(lambda: len(embedded.stored("artifacts")) == experts and not embedded.stored("uploads"))
+    eventually(lambda: sorted(path.name for path in embedded.stored("images/*")) == files_needed(embedded))
 
 
 def test_a_long_training_resumes_from_its_checkpoint(embedded, faults, name):

@@ -1,11 +1,14 @@
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
 from pedcc.queue.broker import WAKE, celery_app
-from tests.support.faults import STEPS, assert_learned_once, ended, submit
+from pedcc.services.backend import Backend
+from pedcc.settings import Settings
+from tests.support.faults import STEPS, assert_learned_once, ended, files_needed, submit
 from tests.support.pictures import photo
 from tests.support.processes import Service, Worker, eventually
 
@@ -14,7 +17,7 @@ def await_drop(task, *workers):
     eventually(lambda: any(f"is dropped. task_id={task.id}" in worker.log for worker in workers))
 
 
-@pytest.mark.parametrize("step", [step for step in STEPS if step != "storing"])  # S3 has no half-written file
+@pytest.mark.parametrize("step", [step for step in STEPS if step not in ("keeping", "storing")])  # no half files on S3
 def test_a_kill_at_any_step_ends_in_one_expert(cluster, faults, name, step):
     client = cluster.gateway.client(name)
     faults.order(step, "wait")
@@ -23,6 +26,25 @@ def test_a_kill_at_any_step_ends_in_one_expert(cluster, faults, name, step):
     cluster.worker.popen.kill()
     cluster.worker.start()
     assert assert_learned_once(client, task).attempts == (1 if step == "committed" else 2)
+
+
+def test_s3_holds_just_the_kept_images_after_the_kills_a_purge_and_a_deletion(cluster, name, tmp_path, monkeypatch):
+    for variable in filter(lambda variable: variable.startswith("AWS_"), cluster.settings):
+        monkeypatch.setenv(variable, cluster.settings[variable])
+    backend = Backend(Settings(data_dir=tmp_path, **{k: cluster.settings[k] for k in ("database_url", "storage_url")}))
+
+    def stored():
+        return sorted(key.rpartition("/")[2] for key, _ in backend.store.listing("images"))
+
+    with closing(backend.database):
+        client, before = cluster.gateway.client(name), stored()
+        assert before == files_needed(cluster.gateway)
+        assert_learned_once(client, submit(client))
+        client.remove_image(next(client.images()).id, purge=True)
+        assert stored() == files_needed(cluster.gateway)
+        assert len(stored()) == len(before) + 18
+        client.delete_collection(name)
+        assert stored() == before
 
 
 def test_a_worker_told_to_stop_hands_its_task_back(cluster, faults, name):

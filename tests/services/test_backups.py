@@ -22,6 +22,7 @@ from tests.support.pictures import photo, photos, zipped
 from tests.support.processes import Service
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
+KEPT = [*photos("disc", "grid", "cross", "dots").values(), photo("stripes")]
 
 
 @pytest.fixture(scope="module")
@@ -59,6 +60,7 @@ def test_a_restored_installation_answers_as_before_and_goes_on_learning(saved, t
     with Service(tmp_path, **places) as service:
         client = Client(service.url, key)
         assert answers(client) == roughly(before)
+        assert {service.client().image_file(image.id) for image in service.client().images()} == set(KEPT)
         assert [task.status for task in client.tasks()] == ["cancelled", *["succeeded"] * 3]
         assert client.learn(zipped(photos("triangle"))).version == 5
         assert backups.back_up(settings, tmp_path / "again.zip") == 4
@@ -129,9 +131,9 @@ class TestStoredFormats:
         assert backups.restore(Settings(data_dir=tmp_path), FIXTURES / "backup-1.zip") == 3
 
     def test_expert_1(self, stored):
-        assert {expert.architecture: expert.statistics.counts.tolist() for expert in stored} == {
+        assert {expert.network and expert.network.architecture: expert.statistics.counts.tolist() for expert in stored} == {
             "head": [3, 3],
-            "correction": [1],
+            None: [1],
             "lenet": [5, 5],
         }
         assert all(np.isfinite(expert.statistics.scatter).all() for expert in stored)

@@ -30,6 +30,18 @@ def test_a_file_is_written_listed_read_and_deleted(store, size):
         pass
 
 
+def test_a_folder_is_listed_and_deleted_apart_from_one_whose_name_starts_alike(store):
+    assert store.folders("images") == []
+    for key in ("images/a/1", "images/a/2", "images/ab/1"):
+        with store.writing(key) as file:
+            file.write(b"1")
+    assert sorted(store.folders("images")) == ["a", "ab"]
+    assert sorted(key for key, _ in store.listing("images/a")) == ["images/a/1", "images/a/2"]
+    for _ in range(2):
+        store.delete_folder("images/a")
+    assert [key for name in store.folders("images") for key, _ in store.listing(f"images/{name}")] == ["images/ab/1"]
+
+
 def test_a_write_that_fails_leaves_nothing(store):
     with pytest.raises(ZeroDivisionError), store.writing("uploads/one") as file:
         file.write(b"half" * (1 // file.write(b"")))

@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
+import psutil
+
 from tests.support.pictures import photo, photos, zipped
 from tests.support.processes import eventually
 
-STEPS = ["claimed", "embedding", "training", "storing", "stored", "committing", "committed"]
+STEPS = ["claimed", "embedding", "keeping", "staged", "training", "storing", "stored", "committing", "committed"]
 # No encoder and the smallest network, since these tests start many processes.
 QUICK = {"encoder": "none", "sweep_seconds": 0.2}
 
@@ -39,9 +41,30 @@ def ended(client, task):
     return client.task(task.id, wait=120)
 
 
+def kill_and_restart(service):
+    _, *children = service.family()
+    service.popen.kill()
+    service.popen.wait()
+    eventually(lambda: not any(child.is_running() and child.status() != psutil.STATUS_ZOMBIE for child in children))
+    service.start()
+
+
+def assert_kept(client, files):
+    images = list(client.images())
+    assert sorted((image.name, client.image_file(image.id)) for image in images) == sorted(files.items())
+    assert all(client.image_thumbnail(image.id).startswith(b"\xff\xd8") for image in images)
+
+
+def files_needed(service):
+    """The names of the files of every collection's images."""
+    images = (image for entry in service.client().collections() for image in service.client(entry.name).images())
+    return sorted(image.digest + end for image in images if image.kept for end in ("", ".thumbnail.jpg"))
+
+
 def assert_learned_once(client, task):
     task = ended(client, task)
     assert (task.status, task.version) == ("succeeded", 1), task.error
     assert [expert.id for expert in client.experts()] == [task.expert_id]
+    assert_kept(client, photos("disc", "grid"))
     assert [client.predict(photo(kind, 50)).label for kind in ("disc", "grid")] == ["disc", "grid"]
     return task

@@ -5,6 +5,7 @@ import importlib.machinery
 import os
 import signal
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -18,18 +19,23 @@ STEPS = {  # just before this function runs
     "pedcc.services.trainer.learn": {"embedding": "record_images", "warm": "warm_up"},  # warm: just after
     "pedcc.ml.training.classifiers": {"training": "pedcc_loss"},
     "pedcc.services.predict.predictor": {"answering": "check_file_size"},
+    "pedcc.registry.records": {"staged": "Records.add_features"},
+    "pedcc.services.erasing": {"erasing": "erase_purged"},
+    "pedcc.services.admin.collections": {"erasing": "erase_working_files"},
     "pedcc.registry.editing": {"committing": "Edit.record"},
 }
+OF_NO_TASK = ("answering", "erasing")
+ONE_WRITER = threading.Lock()  # images are written by several threads, and only one can take an order
 
 
-def reach(step):
+def reach(step, task_id=None):
     """Do what the step's file says, and return a factor for the result."""
     order = FOLDER / step
     action = order.read_text() if order.exists() else None
     if action == "wait":
         from pedcc import logs
 
-        reached = order.with_suffix(f".reached-by-{logs.task_id.get()}")
+        reached = order.with_suffix(f".reached-by-{task_id or logs.task_id.get()}")
         order.rename(reached)
         while reached.exists():
             time.sleep(0.02)
@@ -53,7 +59,7 @@ def hooked(step, function):
     def call(*arguments, **options):
         from pedcc import logs
 
-        factor = (logs.task_id.get() or step == "answering") and reach(step)  # a warm-up belongs to no task
+        factor = (logs.task_id.get() or step in OF_NO_TASK) and reach(step)  # a warm-up belongs to no task
         return function(*arguments, **options) * factor if factor else function(*arguments, **options)
 
     return call
@@ -87,5 +93,13 @@ class Finder(importlib.machinery.PathFinder):
         return spec
 
 
+def before_a_file_is_whole(event, given):
+    if event == "os.rename" and "/artifacts/" in str(given[0]):
+        reach("storing")
+    elif event == "os.rename" and "/images/" in str(given[0]):
+        with ONE_WRITER:
+            reach("keeping", Path(given[0]).parent.name)
+
+
 sys.meta_path.insert(0, Finder)
-sys.addaudithook(lambda event, given: event == "os.rename" and "/artifacts/" in str(given[0]) and reach("storing"))
+sys.addaudithook(before_a_file_is_whole)
