@@ -6,6 +6,7 @@ import typer
 
 from pedcc.cli.options import NOTHING_TAUGHT, Collection, Json, assignments, connect, group
 from pedcc.cli.output import print_list, print_result
+from pedcc.cli.undoing import way_back
 from pedcc.cli.versions import print_change
 
 app = group("List, rename, annotate, merge and delete classes.")
@@ -20,8 +21,10 @@ def list_classes(context: typer.Context, collection: Collection = "default", as_
 @app.command()
 def rename(label: str, new_label: str, collection: Collection = "default", as_json: Json = False) -> None:
     """Give a class another label."""
-    changed = connect(collection).rename_class(label, new_label)
-    print_result(changed, f"Renamed {label!r} to {changed.label!r}.", as_json)
+    client = connect(collection)
+    back = way_back(client)
+    changed = client.rename_class(label, new_label)
+    print_result(changed, f"Renamed {label!r} to {changed.label!r}. {back}", as_json)
 
 
 @app.command()
@@ -35,17 +38,21 @@ def metadata(
     """Attach values that predictions return: sku=4011 is text, and price:=2.5 is JSON."""
     values = assignments(pairs)
     client = connect(collection)
-    found = client.find_class(label)
+    found, back = client.find_class(label), ""
     if pairs or clear:
+        back = f". {way_back(client)}"
         found = client.set_metadata(label, ({} if clear else found.metadata) | values)
-    print_result(found, f"{found.label}: {found.metadata}", as_json)
+    print_result(found, f"{found.label}: {found.metadata}{back}", as_json)
 
 
 @app.command()
 def merge(label: str, into: str, collection: Collection = "default", as_json: Json = False) -> None:
     """Count one class's images for another."""
-    merged = connect(collection).merge_class(label, into)
-    print_result(merged, f"Merged {label!r} into {merged.label!r}, which now has {merged.images:,} images.", as_json)
+    client = connect(collection)
+    back = way_back(client)
+    merged = client.merge_class(label, into)
+    sentence = f"Merged {label!r} into {merged.label!r}, which now has {merged.images:,} images. {back}"
+    print_result(merged, sentence, as_json)
 
 
 @app.command()

@@ -6,6 +6,7 @@ import typer
 
 from pedcc.cli.options import NOTHING_TAUGHT, Json, Scoring, Yes, confirm_loss, connect, given, group
 from pedcc.cli.output import print_list, print_result, tell
+from pedcc.cli.undoing import restore_line
 from pedcc.names import EncoderName
 
 Encoder = Annotated[EncoderName | None, typer.Option()]
@@ -15,6 +16,7 @@ UnknownRate = Annotated[
 PixelRange = Annotated[
     str | None, typer.Option(metavar="LOW,HIGH|auto", help="Black and white in 16-bit and float images.")
 ]
+KeepImages = Annotated[bool | None, typer.Option(help="Keep each taught file. Turning it off erases them.")]
 
 app = group("List, create, configure and delete collections.")
 
@@ -22,7 +24,7 @@ app = group("List, create, configure and delete collections.")
 @app.callback(invoke_without_command=True)
 def list_collections(context: typer.Context, as_json: Json = False) -> None:
     if context.invoked_subcommand is None:
-        columns = ["name", "encoder", "scoring", "unknown_rate", "version", "classes", "experts"]
+        columns = ["name", "encoder", "scoring", "unknown_rate", "keep_images", "version", "classes", "experts"]
         print_list(connect().collections(), columns, as_json, NOTHING_TAUGHT)
 
 
@@ -33,12 +35,15 @@ def create(
     scoring: Scoring = None,
     unknown_rate: UnknownRate = None,
     pixel_range: PixelRange = None,
+    keep_images: KeepImages = None,
     as_json: Json = False,
 ) -> None:
     """Start an independent recogniser."""
-    settings = given(encoder=encoder, scoring=scoring) | _rate(unknown_rate) | range_setting(pixel_range)
+    settings = given(encoder=encoder, scoring=scoring, keep_images=keep_images)
+    settings |= _rate(unknown_rate) | range_setting(pixel_range)
     made = connect().create_collection(name, **settings)
-    print_result(made, f"Created {made.name!r}. Teach it with: pedcc learn -c {made.name} FOLDER", as_json)
+    keeping = "It keeps the photos that it is taught." if made.keep_images else "It keeps no photos."
+    print_result(made, f"Created {made.name!r}. {keeping} Teach it with: pedcc learn -c {made.name} FOLDER", as_json)
 
 
 @app.command("set")
@@ -48,17 +53,31 @@ def configure(
     scoring: Scoring = None,
     unknown_rate: UnknownRate = None,
     pixel_range: PixelRange = None,
+    keep_images: KeepImages = None,
+    yes: Yes = False,
     as_json: Json = False,
 ) -> None:
     """Change a collection's settings."""
-    settings = given(encoder=encoder, scoring=scoring) | _rate(unknown_rate) | range_setting(pixel_range)
-    changed = connect().configure_collection(name, **settings)
-    print_result(changed, f"The collection {changed.name!r} is now at version {changed.version}.", as_json)
+    settings = given(encoder=encoder, scoring=scoring, keep_images=keep_images)
+    settings |= _rate(unknown_rate) | range_setting(pixel_range)
+    client = connect()
+    before = next((found for found in client.collections() if found.name == name), None)
+    if keep_images is False and before and before.keep_images:
+        loss = "It still answers, but cannot show, export or rebuild from them."
+        confirm_loss(f"Erase every photo that the collection {name!r} keeps, for good? {loss}", yes)
+    changed = client.configure_collection(name, **settings)
+    sentences = [f"The collection {changed.name!r} is now at version {changed.version}."]
+    if keep_images is not None:
+        kept = "It keeps photos from now on. Teach earlier ones again to keep those too."
+        sentences.append(kept if keep_images else "It keeps no photos.")
+    if before and 0 < before.version < changed.version:
+        sentences.append(restore_line(before.version, name))
+    print_result(changed, " ".join(sentences), as_json)
 
 
 @app.command()
 def delete(name: str, yes: Yes = False) -> None:
-    """Erase a collection, its history, its files and its keys."""
+    """Erase a collection, its history, its photos and its keys."""
     confirm_loss(f"Erase the collection {name!r} for good?", yes)
     connect().delete_collection(name)
     tell("Erased.")

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from pedcc import errors
-from pedcc.cli import classes, collections, experts, keys, learn, predict, service, tasks, versions
+from pedcc.cli import classes, collections, experts, images, keys, learn, predict, rebuild, service, tasks, versions
 from pedcc.cli.faults import file_faults
 from pedcc.cli.options import connect
 from pedcc.cli.output import tell
@@ -46,10 +46,10 @@ def build() -> typer.Typer:
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
     )
-    daily = service.serve, learn.learn, predict.predict, learn.evaluate
+    daily = service.serve, learn.learn, predict.predict, learn.evaluate, tasks.undo, rebuild.rebuild
     for command in (*daily, service.worker, service.backup, service.restore, metrics):
         app.command()(command)
-    for module in (classes, experts, tasks, versions, collections, keys):
+    for module in (classes, images, experts, tasks, versions, collections, keys):
         app.add_typer(module.app, name=module.__name__.rpartition(".")[2])
     return app
 

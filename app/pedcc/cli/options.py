@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 NOTHING_TAUGHT = "Nothing has been taught yet. Start with: pedcc learn FOLDER"
 
 
-def _handed_down(context: typer.Context, parameter: typer.CallbackParam, value: Any) -> Any:
+def handed_down(context: typer.Context, parameter: typer.CallbackParam, value: Any) -> Any:
     """`pedcc classes -c shop delete X` must mean what `pedcc classes delete X -c shop` does."""
     name, parent = str(parameter.name), context.parent
     typed = getattr(context.get_parameter_source(name), "name", None) == "COMMANDLINE"
@@ -23,14 +23,15 @@ def _handed_down(context: typer.Context, parameter: typer.CallbackParam, value: 
 Collection = Annotated[
     str,
     typer.Option(
-        "--collection", "-c", envvar="PEDCC_COLLECTION", callback=_handed_down, help="An independent recogniser."
+        "--collection", "-c", envvar="PEDCC_COLLECTION", callback=handed_down, help="An independent recogniser."
     ),
 ]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
+Wait = Annotated[bool, typer.Option(help="Follow the task to its end.")]
 Limit = Annotated[int, typer.Option(min=1, help="How many of the newest to list.")]
 Scoring = Annotated[Literal["gated", "cosine"] | None, typer.Option(help="cosine is the paper's rule.")]
 Classes = Annotated[list[str] | None, typer.Option("--class", help="Let only these classes compete. Repeat it.")]
-Json = Annotated[bool, typer.Option("--json", callback=_handed_down, help="Print JSON.")]
+Json = Annotated[bool, typer.Option("--json", callback=handed_down, help="Print JSON.")]
 Paths = Annotated[list[Path], typer.Argument(exists=True, metavar="PATH...", show_default=False)]
 DataDir = Annotated[Path | None, typer.Option(help="Where the registry, the experts and the admin key are kept.")]
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from pedcc.schemas.tasks import Progress
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_SHOWN = 20
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 
 
@@ -31,6 +32,13 @@ def tell(message: str) -> None:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+def print_some(lines: Sequence[str], way_to_all: str = "", say: Callable[[str], None] = print) -> None:
+    for line in lines[:_SHOWN]:
+        say(plain(line))
+    if len(lines) > _SHOWN:
+        say(f"…and {len(lines) - _SHOWN:,} more.{f' For all: {way_to_all}' * bool(way_to_all)}")
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -106,11 +114,8 @@ def _occasional_lines() -> Callable[["Progress"], None]:
         nonlocal last
         if time.monotonic() > last + 10:
             last = time.monotonic()
-            training = (
-                ""
-                if state.loss is None
-                else f", epoch {state.epoch}, loss {state.loss:.3f}, {state.seconds_left:.0f} s left"
-            )
+            training = "" if state.loss is None else f", epoch {state.epoch}, loss {state.loss:.3f}"
+            training += f", {state.seconds_left:.0f} s left" if state.seconds_left else ""
             tell(f"{state.stage}: {state.done:,}{f' of {state.total:,}' if state.total else ''}{training}")
 
     return show

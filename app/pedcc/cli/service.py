@@ -31,13 +31,18 @@ def worker(data_dir: DataDir = None) -> None:
         work(settings)
 
 
-def backup(file: Annotated[Path | None, typer.Argument(dir_okay=False)] = None, data_dir: DataDir = None) -> None:
+def backup(
+    file: Annotated[Path | None, typer.Argument(dir_okay=False)] = None,
+    images: Annotated[bool, typer.Option(help="Whether the kept photos go in too.")] = True,
+    data_dir: DataDir = None,
+) -> None:
     """Save every collection to one file, even while serving."""
     from pedcc.services.admin import backups
 
     file = file or Path(time.strftime("pedcc-%Y%m%d-%H%M%S.zip"))
     with installation(data_dir) as settings:
-        print(f"Saved {count(backups.back_up(settings, file), 'expert')} to {file}.")
+        experts = count(backups.back_up(settings, file, images=images), "expert")
+    print(f"Saved {experts} to {file}, {'with any' if images else 'without the'} kept photos.")
 
 
 def restore(file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)], data_dir: DataDir = None) -> None:

@@ -1,23 +1,24 @@
 """`pedcc tasks`, and how a task is shown."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
 
 import typer
 
 from pedcc.cli.options import Collection, Json, Limit, connect, group
-from pedcc.cli.output import count, plain, print_json, print_list, progress_bar, tell
+from pedcc.cli.output import count, plain, print_json, print_list, print_some, progress_bar, tell
 from pedcc.cli.report import print_report
-from pedcc.errors import some
+from pedcc.cli.undoing import restore_line, undo_task_line
+from pedcc.cli.versions import print_change
+from pedcc.errors import Conflict, some
 
 if TYPE_CHECKING:
     from pedcc import Client
+    from pedcc.schemas.reports import Report
     from pedcc.schemas.tasks import Skipped, Task
 
-_SHOWN = 20
-
-app = group("List, follow, cancel and retry tasks.")
+app = group("List, follow, cancel, retry and undo tasks.")
 
 
 @app.callback(invoke_without_command=True)
@@ -52,6 +53,14 @@ def retry(task_id: str, as_json: Json = False) -> None:
     follow(client, client.retry(task_id).id, as_json)
 
 
+@app.command()
+def undo(task_id: str, collection: Collection = "default", as_json: Json = False) -> None:
+    """Take back one task alone, and keep those after it."""
+    client = connect(collection)
+    client.collection = client.task(task_id).collection
+    print_change(client.undo(task_id), client.collection, as_json)
+
+
 def follow(client: "Client", task_id: str, as_json: bool) -> None:
     from pedcc.client.teaching import TaskFailed
 
@@ -68,25 +77,57 @@ def follow(client: "Client", task_id: str, as_json: bool) -> None:
 
 
 def show_task(client: "Client", task: "Task", as_json: bool) -> None:
-    report = client.report(task.id) if task.status == "succeeded" else None
+    report, absence = _report_of(client, task)
     if as_json:
         return print_json(task.model_dump(mode="json") | {"report": report and report.model_dump()})
     print_skipped(task.skipped, f"pedcc tasks show {task.id} --json")
     for warning in task.warnings:
         print(plain(f"Warning: {warning}"))
-    if report is None:
+    if task.status != "succeeded":
         return print(plain(f"Task {task.id} {f'{task.status}: {task.error}' if task.error else f'is {task.status}.'}"))
-    if task.kind == "learn":
-        learned = f"{count(len(task.classes), 'class')} from {count(task.accepted, 'image')}"
-        print(plain(f"Learned {learned}: {some(task.classes, 10)}."))
-        print(f"The collection {task.collection!r} is now at version {task.version}.")
-    else:
-        print(f"Scored version {task.version} of the collection {task.collection!r}.")
-    print_report(report)
+    for line in _outcome(task):
+        print(plain(line))
+    if report:
+        print_report(report)
+    elif absence:
+        print(plain(absence))
+
+
+def tally(new: int, already_taught: int, moved: int, removed: int) -> str:
+    counts = {"already taught": already_taught, "moved from another class": moved, "removed": removed}
+    return ", ".join([count(new, "new image"), *(f"{n:,} {what}" for what, n in counts.items() if n)]) + "."
 
 
 def print_skipped(skipped: Sequence["Skipped"], way_to_all: str) -> None:
-    for skip in skipped[:_SHOWN]:
-        print(plain(f"Skipped {skip.name}: {skip.reason}"))
-    if len(skipped) > _SHOWN:
-        print(f"…and {len(skipped) - _SHOWN:,} more. For all: {way_to_all}")
+    print_some([f"Skipped {skip.name}: {skip.reason}" for skip in skipped], way_to_all)
+
+
+def _report_of(client: "Client", task: "Task") -> tuple["Report | None", str]:
+    """The report, or why a task that had one has none."""
+    if task.status != "succeeded" or task.kind not in ("learn", "evaluate"):
+        return None, ""
+    try:
+        return client.report(task.id), ""
+    except Conflict as error:
+        return None, str(error)
+
+
+def _outcome(task: "Task") -> Iterator[str]:
+    collection = f"collection {task.collection!r}"
+    if task.kind == "evaluate":
+        yield f"Scored version {task.version} of the {collection}."
+    elif task.kind == "rebuild":
+        yield f"Rebuilt the {collection}, as version {task.version}."
+        yield restore_line((task.version or 1) - 1, task.collection)
+    elif task.kind == "learn" and not (task.accepted or task.removed):
+        yield f"Nothing new: {count(task.already_taught, 'image')} already taught. No class has changed."
+    else:
+        if task.kind == "change":
+            yield f"Relabelled {count(task.relabelled, 'image')} and removed {task.removed:,}."
+        elif task.accepted:
+            learned = f"{count(len(task.classes), 'class')} from {count(task.accepted, 'image')}"
+            yield f"Learned {learned}: {some(task.classes, 10)}."
+        if task.kind == "learn" and (task.already_taught or task.relabelled or task.removed):
+            yield tally(task.accepted - task.relabelled, task.already_taught, task.relabelled, task.removed)
+        yield f"The {collection} is now at version {task.version}."
+        yield undo_task_line(task.id, task.collection)

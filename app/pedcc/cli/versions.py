@@ -7,6 +7,7 @@ import typer
 
 from pedcc.cli.options import NOTHING_TAUGHT, Collection, Json, Limit, connect, group
 from pedcc.cli.output import print_list, print_result
+from pedcc.cli.undoing import restore_line
 
 if TYPE_CHECKING:
     from pedcc.schemas.catalogue import VersionInfo
@@ -31,5 +32,5 @@ def restore(version: int, collection: Collection = "default", as_json: Json = Fa
 
 
 def print_change(made: "VersionInfo", collection: str, as_json: bool, *, undo: bool = True) -> None:
-    command = f"pedcc versions restore {made.version - 1} -c {collection}"
-    print_result(made, f"{made.change} This is version {made.version}.{f' To undo: {command}' * undo}", as_json)
+    back = f" {restore_line(made.version - 1, collection)}" * undo
+    print_result(made, f"{made.change} This is version {made.version}.{back}", as_json)

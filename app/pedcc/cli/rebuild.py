@@ -1,0 +1,30 @@
+"""`pedcc rebuild`."""
+
+from typing import Annotated
+
+import typer
+
+from pedcc.cli.collections import range_setting
+from pedcc.cli.options import Collection, Json, Wait, connect
+from pedcc.cli.tasks import follow, show_task
+from pedcc.names import EncoderName
+
+
+def rebuild(
+    encoder: Annotated[EncoderName | None, typer.Option(help="By default the present one.")] = None,
+    pixel_range: Annotated[
+        str | None, typer.Option(metavar="LOW,HIGH", help="Black and white in 16-bit and float images.")
+    ] = None,
+    wait: Wait = True,
+    collection: Collection = "default",
+    as_json: Json = False,
+) -> None:
+    """Learn the kept images afresh, as for another encoder. The present version answers meanwhile."""
+    if pixel_range == "auto":
+        raise typer.BadParameter("A rebuild takes two numbers for --pixel-range, such as 0,4095.")
+    with connect(collection) as client:
+        task = client.rebuild(encoder=encoder, wait=False, **range_setting(pixel_range))
+        if wait:
+            follow(client, task.id, as_json)
+        else:
+            show_task(client, task, as_json)
