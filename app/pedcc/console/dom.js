@@ -25,6 +25,11 @@ export function count(number, noun) {
   return `${number.toLocaleString()} ${noun}${number === 1 ? "" : noun.endsWith("s") ? "es" : "s"}`;
 }
 
+export function tally(fresh, held, moved, removed) {
+  const others = Object.entries({ "already taught": held, "moved from another class": moved, removed }).filter(([, number]) => number);
+  return `${[count(fresh, "new image"), ...others.map(([what, number]) => `${number.toLocaleString()} ${what}`)].join(", ")}.`;
+}
+
 export function some(labels, most = 4) {
   const shown = labels.slice(0, most).join(", ");
   return labels.length > most ? `${shown} and ${(labels.length - most).toLocaleString()} more` : shown;

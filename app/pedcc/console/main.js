@@ -2,9 +2,10 @@
 import { call, everything, refresh, remember, session } from "./api.js";
 import { fill, h } from "./dom.js";
 import { classesPage } from "./pages/classes.js";
+import { newCollection } from "./pages/collection.js";
 import { expertsPage } from "./pages/experts.js";
 import { historyPage } from "./pages/history.js";
-import { newCollection, settingsPage } from "./pages/settings.js";
+import { settingsPage } from "./pages/settings.js";
 import { taskPage, tasksPage } from "./pages/tasks.js";
 import { teachPage } from "./pages/teach.js";
 import { tryPage } from "./pages/try.js";

@@ -15,7 +15,7 @@ export async function expertsPage() {
     `${(expert.size / 1e6).toFixed(expert.size < 1e5 ? 2 : 1)}\u00a0MB`,
     actions(button(".quiet.danger", "Remove", () => remove(expert), `Remove the expert for ${some(expert.classes)}`)),
   ]);
-  return [heading("Experts", "Each task made one. Removing it undoes that task alone."), experts.length ? card(null, rows) : nothingTaught()];
+  return [heading("Experts", "A task that brings new photos makes one. Removing it undoes that task alone."), experts.length ? card(null, rows) : nothingTaught()];
 }
 
 async function remove(expert) {
@@ -25,7 +25,7 @@ async function remove(expert) {
     danger: true,
     content: [
       h("p", {}, `What it learned about ${some(expert.classes)} will no longer count. Restoring an earlier version brings it back.`),
-      h("label.row", {}, h("input", { type: "checkbox", name: "purge" }), "Also erase its file. This cannot be undone."),
+      h("label.row", {}, h("input", { type: "checkbox", name: "purge" }), "Also erase it, with the photos that only its task sent. This cannot be undone."),
     ],
     action: (form) => call("DELETE", `admin/experts/${expert.id}`, { query: { purge: form.has("purge") } }),
   });

@@ -1,70 +1,21 @@
-// Create, configure and delete collections; issue and revoke keys.
-import { call, everything, refresh, remember, session } from "../api.js";
+// The collection's settings; issue and revoke keys.
+import { call, everything, refresh, session } from "../api.js";
 import { ask, confirmLoss } from "../dialog.js";
-import { count, h, when } from "../dom.js";
-import { actions, button, card, field, heading, select, table, toast } from "../widgets.js";
+import { h, when } from "../dom.js";
+import { actions, button, card, field, heading, select, table } from "../widgets.js";
+import { collectionForm } from "./collection.js";
 
-const ENCODERS = {
-  "": "The service's default",
-  balanced: "Balanced",
-  fast: "Fast: quicker, less accurate",
-  accurate: "Accurate: slower, and a larger download",
-  none: "None: every task trains a whole network",
-};
-const SCORINGS = { gated: "Gated cosine (recommended)", cosine: "Plain cosine, as in the paper" };
 const ROLES = { predict: "Predict", teach: "Teach and predict", monitor: "Read metrics" };
-
-export async function newCollection() {
-  const created = await ask({
-    title: "New collection",
-    verb: "Create",
-    content: [
-      h("p.soft", {}, "An independent recogniser, with its own classes and history."),
-      field("Name", h("input", { name: "name", required: true, pattern: "[A-Za-z0-9][A-Za-z0-9_.\\-]{0,63}", title: "Letters, digits, dots, dashes and underscores" })),
-      field("Encoder", select("encoder", ENCODERS, "")),
-    ],
-    async action(form) {
-      const { name } = await call("POST", "admin/collections", { body: { name: form.get("name"), encoder: form.get("encoder") || null } });
-      remember({ collection: name });
-    },
-  });
-  if (!created) return;
-  history.replaceState(null, "", "#/teach");
-  refresh();
-}
 
 export async function settingsPage() {
   const [collections, keys] = await Promise.all([everything("admin/collections"), everything("admin/keys")]);
   const current = collections.find(({ name }) => name === session.collection);
   return [
     heading("Settings", `For the collection ${session.collection}, and the keys of the whole service.`),
-    card("Collection", current ? collectionForm(current) : h("p.soft", {}, "It will be created by its first task.")),
+    card("Collection", current ? collectionForm(current) : h("p.soft", {}, "It will be created by its first task, and will keep the photos that it is taught unless the service is set not to.")),
     card("Keys",
       keys.length ? keyTable(keys) : h("p.soft", {}, "There is only the admin key. Give each program a key of its own."),
       h("", {}, button("", "New key", newKey))),
-  ];
-}
-
-function collectionForm(collection) {
-  const path = `admin/collections/${collection.name}`;
-  const scoring = select("scoring", SCORINGS, collection.scoring);
-  const share = collection.unknown_rate === null ? "" : Number((100 * collection.unknown_rate).toPrecision(6));
-  const rate = h("input", { type: "number", min: 0, max: 50, step: "any", placeholder: "Automatic", value: share });
-  async function save() {
-    if (!rate.reportValidity()) return;
-    await call("PATCH", path, { body: { scoring: scoring.value, unknown_rate: rate.value === "" ? null : rate.value / 100 } });
-    toast("Saved.");
-  }
-  async function erase() {
-    const consequence = `Its ${count(collection.classes, "class")}, its history and its files are erased. This cannot be undone.`;
-    if (!(await confirmLoss(`Delete ${collection.name}?`, consequence, "Delete for good", () => call("DELETE", path)))) return;
-    if (session.collection === collection.name) remember({ collection: "default" });
-    refresh();
-  }
-  return [
-    h("p.soft", {}, `Encoder ${collection.encoder} · ${count(collection.classes, "class")} · ${count(collection.experts, "expert")}`),
-    h(".columns", {}, field("Scoring", scoring), field("Percent of taught photos to call unknown", rate)),
-    h(".row.apart", {}, button(".primary", "Save", save), button(".danger", "Delete the collection", erase)),
   ];
 }
 

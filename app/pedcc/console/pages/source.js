@@ -1,7 +1,7 @@
 // The dropped folders, archives and tables, with the classes that the service finds in them.
 // They are read together, since a table labels an archive and test.zip is held out beside train.zip.
 import { call } from "../api.js";
-import { count, fill, h } from "../dom.js";
+import { count, fill, h, tally } from "../dom.js";
 import { button, field, notice, skippedFiles } from "../widgets.js";
 
 const LARGEST_PREVIEW = 1e9; // bytes; a preview is an upload of its own
@@ -29,9 +29,12 @@ export function sourcesCard(draft, onRead, onRemove, onOptions) {
     draft.preview = preview;
     const classes = Object.entries(preview.classes);
     const badges = classes.map(([label, images]) => h("span.badge", {}, h("span.label", {}, label), ` · ${images.toLocaleString()}`));
+    const { already_taught: held, relabelled } = preview;
+    const images = classes.reduce((sum, [, number]) => sum + number, 0);
     fill(content,
       classes.length ? h(".row", {}, badges.slice(0, BADGES)) : notice("warn", "There is no image to learn from in this."),
       badges.length > BADGES && h("details", {}, h("summary", {}, `${badges.length - BADGES} more`), h(".row", {}, badges.slice(BADGES))),
+      held + relabelled > 0 && h("p.soft", {}, tally(images - held - relabelled, held, relabelled, 0)),
       preview.held_out > 0 && h("p.soft", {}, `${count(preview.held_out, "image")} in validation or test folders will only be scored.`),
       preview.warnings.map((warning) => notice("warn", warning)),
       skippedFiles(preview.skipped));

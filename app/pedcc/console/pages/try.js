@@ -35,7 +35,7 @@ export async function tryPage() {
     toast(`Teaching it as ${label}…`, "note");
     const task = await follow(await call("POST", "tasks", { body }));
     if (task.status !== "succeeded") throw new Error(task.error ?? "The task was cancelled.");
-    toast(`Taught as ${label}.`);
+    toast(task.accepted ? `${task.relabelled ? "Moved to" : "Taught as"} ${label}.` : `This photo was already taught as ${label}.`);
     if (latest === file) await recognise(file);
   }
 
