@@ -2,27 +2,11 @@ import csv
 import io
 import json
 import stat
-import subprocess
 from importlib.metadata import version
 
-import pytest
-
+from tests.cli.running import run
 from tests.support.pictures import photo, photos, write_folder
-from tests.support.processes import ADMIN_KEY, PEDCC, Service, environment, free_port
-
-
-def run(*arguments, status=0, **settings):
-    done = subprocess.run(
-        [PEDCC, *map(str, arguments)], env=environment(**settings), input="", capture_output=True, text=True
-    )
-    assert done.returncode == status, done.stderr
-    return done.stdout if status == 0 else done.stdout + done.stderr
-
-
-@pytest.fixture
-def pedcc(service, client):
-    defaults = {"url": service.url, "api_key": ADMIN_KEY, "collection": client.collection}
-    return lambda *arguments, **options: run(*arguments, **defaults | options)
+from tests.support.processes import Service, free_port
 
 
 def test_learn_predict_and_evaluate(pedcc, tmp_path):

@@ -63,14 +63,14 @@ def configure(
     client = connect()
     before = next((found for found in client.collections() if found.name == name), None)
     if keep_images is False and before and before.keep_images:
-        loss = "It still answers, but cannot show, export or rebuild from them."
+        loss = "It still answers, but cannot show or export them, or move to another encoder."
         confirm_loss(f"Erase every photo that the collection {name!r} keeps, for good? {loss}", yes)
     changed = client.configure_collection(name, **settings)
     sentences = [f"The collection {changed.name!r} is now at version {changed.version}."]
-    if keep_images is not None:
+    if before and before.keep_images != changed.keep_images:  # no version brings erased photos back
         kept = "It keeps photos from now on. Teach earlier ones again to keep those too."
-        sentences.append(kept if keep_images else "It keeps no photos.")
-    if before and 0 < before.version < changed.version:
+        sentences.append(kept if changed.keep_images else "Its photos are erased, and it keeps no new ones.")
+    elif before and 0 < before.version < changed.version and settings.keys() - {"keep_images"}:
         sentences.append(restore_line(before.version, name))
     print_result(changed, " ".join(sentences), as_json)
 

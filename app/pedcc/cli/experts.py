@@ -27,12 +27,13 @@ def show(expert_id: str, collection: Collection = "default") -> None:
 @app.command()
 def remove(
     expert_id: str,
-    purge: Annotated[bool, typer.Option("--purge", help="Also erase its file, for good.")] = False,
+    purge: Annotated[bool, typer.Option("--purge", help="Also erase it and its photos, for good.")] = False,
     yes: Yes = False,
     collection: Collection = "default",
     as_json: Json = False,
 ) -> None:
     """Answer as if its task had never been sent."""
     if purge:
-        confirm_loss("Erase this expert for good? No version that needs it can be restored.", yes)
+        loss = "No version that needs it can be restored."
+        confirm_loss(f"Erase this expert for good, with the photos that only its task sent? {loss}", yes)
     print_change(connect(collection).remove_expert(expert_id, purge=purge), collection, as_json, undo=not purge)

@@ -41,10 +41,12 @@ def list_images(
             raise typer.BadParameter(f"`{context.invoked_subcommand}` does not take the options of the list.")
         return
     client = connect(collection)
+    _check_filters(client, label, task)
     images = client.images(label=label, task=task, doubtful=doubtful)
     shown = list(islice(images, limit or (None if as_json else 50)))
     columns = ["id", "label", *(["suggested", "confidence"] if doubtful else ["kept", "created_at"]), "name"]
-    print_list(shown, columns, as_json, "No image looks mislabelled." if doubtful else "There is no such image.")
+    wanted = "that looks mislabelled" if doubtful else "from that task" if task else "to list"
+    print_list(shown, columns, as_json, f"The collection {collection!r} has no image {wanted}.")
     if next(images, None):
         tell(f"These are the first {len(shown):,}. For more, raise --limit.")
     elif not (doubtful or task):
@@ -158,6 +160,7 @@ def export(
 ) -> None:
     """Save the kept files in a folder that `pedcc learn` reads."""
     client = connect(collection)
+    _check_filters(client, label, task)
     with progress_bar() as on_progress:
         exported = client.export_images(folder, label=label, task=task, on_progress=on_progress)
     if as_json:
@@ -165,12 +168,21 @@ def export(
     else:
         if exported.not_kept:
             print(f"Left out {count(len(exported.not_kept), 'image')} whose files are not kept:")
-            print_some([described(image) for image in exported.not_kept], "pedcc images --json")
+            print_some([described(image) for image in exported.not_kept], "add --json")
+            print(f"To keep them, run `pedcc collections set {collection} --keep-images` and teach them again.")
         print(plain(f"Saved {count(exported.saved, 'image')}{f' in {folder}' * bool(exported.saved)}."))
     if not task:
         _tell_of_unlisted(client, label, exported.saved + len(exported.not_kept))
     if not exported.saved:
         raise typer.Exit(1)
+
+
+def _check_filters(client: "Client", label: str | None, task: str | None) -> None:
+    """A mistyped one is an error, and not an empty list."""
+    if label:
+        client.find_class(label)
+    if task:
+        client.task(task)
 
 
 def _distinct(lookup: Lookup, texts: list[str]) -> list["ImageInfo"]:

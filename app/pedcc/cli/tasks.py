@@ -29,7 +29,7 @@ def list_tasks(
     as_json: Json = False,
 ) -> None:
     if context.invoked_subcommand is None:
-        columns = ["id", "kind", "status", "created_at", "accepted", "version", "classes"]
+        columns = ["id", "kind", "status", "created_at", "accepted", "removed", "version", "classes"]
         print_list(islice(connect(collection).tasks(), limit), columns, as_json, "There are no tasks yet.")
 
 
@@ -117,16 +117,20 @@ def _outcome(task: "Task") -> Iterator[str]:
     if task.kind == "evaluate":
         yield f"Scored version {task.version} of the {collection}."
     elif task.kind == "rebuild":
-        yield f"Rebuilt the {collection}, as version {task.version}."
+        yield f"Rebuilt the {collection}, as version {task.version}. Undoing it takes back any later change too."
         yield restore_line((task.version or 1) - 1, task.collection)
-    elif task.kind == "learn" and not (task.accepted or task.removed):
+    elif task.kind == "learn" and not (task.expert_id or task.removed):
         yield f"Nothing new: {count(task.already_taught, 'image')} already taught. No class has changed."
     else:
         if task.kind == "change":
             yield f"Relabelled {count(task.relabelled, 'image')} and removed {task.removed:,}."
+        elif task.accepted and task.already_taught:  # `classes` also has those that gained nothing
+            yield f"Learned {count(task.accepted, 'image')}."
         elif task.accepted:
             learned = f"{count(len(task.classes), 'class')} from {count(task.accepted, 'image')}"
             yield f"Learned {learned}: {some(task.classes, 10)}."
+        elif task.expert_id:
+            yield f"Learned {count(len(task.classes), 'class')} again: {some(task.classes, 10)}."
         if task.kind == "learn" and (task.already_taught or task.relabelled or task.removed):
             yield tally(task.accepted - task.relabelled, task.already_taught, task.relabelled, task.removed)
         yield f"The {collection} is now at version {task.version}."
