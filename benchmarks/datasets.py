@@ -14,6 +14,9 @@ import numpy as np
 # Each looks like a digit or like its own capital.
 EMNIST_LEFT_OUT = {"upper_O", "upper_I", "upper_L", "upper_S", "lower_f", "lower_g", "lower_q"}
 
+# Work like the users' own. `benchmarks.cut` makes all but the first two.
+SUITE = ("grocery", "cifar100", "catalogue", "coffee", "signs", "cars", "tiles", "solar", "screws")
+
 
 class Item(NamedTuple):
     label: str
@@ -36,6 +39,17 @@ def read(path: Path, split: str | None = None) -> list[Item]:
 
 def train_and_test(folder: Path, name: str) -> tuple[list[Item], list[Item]]:
     return read(folder / f"{name}-train.zip"), read(folder / f"{name}-test.zip")
+
+
+def suite_set(folder: Path, name: str) -> tuple[list[Item], list[Item]]:
+    """The training and the test images of any set, whether it is one file or two."""
+    if name == "catalogue":  # it has product shots alone, and is asked about photos from the shops
+        photos = read(folder / "grocery-test.zip")
+        test = [item for label in class_order(photos) for item in among(photos, [label])[::4]]
+        return read(folder / "catalogue.zip", "train"), test
+    if (path := folder / f"{name}.zip").exists():
+        return read(path, "train"), read(path, "test")
+    return train_and_test(folder, name)
 
 
 def class_order(items: Iterable[Item], seed: int = 1993) -> list[str]:
@@ -75,6 +89,10 @@ def split_by_class(items: Sequence[Item], tasks: int, seed: int = 1993) -> list[
     return [among(items, labels) for labels in into_tasks(class_order(items, seed), tasks)]
 
 
-def in_ten_tasks(items: Sequence[Item]) -> list[list[Item]]:
+def in_tasks(items: Sequence[Item], most: int) -> list[list[Item]]:
     """Or one for each class, if there are fewer."""
-    return split_by_class(items, min(10, len(class_order(items))))
+    return split_by_class(items, min(most, len(class_order(items))))
+
+
+def in_ten_tasks(items: Sequence[Item]) -> list[list[Item]]:
+    return in_tasks(items, 10)
