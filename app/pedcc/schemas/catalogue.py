@@ -4,7 +4,7 @@ import json
 from datetime import datetime
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, Field, field_validator
+from pydantic import AfterValidator, BaseModel, Field, WithJsonSchema, field_validator
 
 from pedcc.schemas.common import CollectionName, CollectionQuery, EncoderChoice, Identifier, Label, ListQuery, Request
 from pedcc.schemas.predictions import Scoring
@@ -18,7 +18,11 @@ def _rising(ends: tuple[float, float]) -> tuple[float, float]:
     return ends
 
 
-PixelRange = Annotated[tuple[float, float], AfterValidator(_rising)]
+# Not as `prefixItems`, which generators of clients and of test requests misread.
+_Pair = Annotated[
+    tuple[float, float], WithJsonSchema({"type": "array", "items": {"type": "number"}, "minItems": 2, "maxItems": 2})
+]
+PixelRange = Annotated[_Pair, AfterValidator(_rising)]
 
 
 class ClassInfo(BaseModel):
@@ -73,7 +77,7 @@ class VersionInfo(BaseModel):
 class CollectionSettings(BaseModel):
     scoring: Scoring = "gated"
     unknown_rate: float | None = None
-    pixel_range: tuple[float, float] | None = None
+    pixel_range: _Pair | None = None
 
 
 class CollectionChange(Request):
