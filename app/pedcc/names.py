@@ -1,12 +1,10 @@
-"""The encoders' names and the rules for labels and file names, which clients and the service share."""
+"""The rules for labels and file names, which clients and the service share."""
 
 import re
 import unicodedata
-from typing import Literal
 
 from pedcc.errors import Invalid
 
-EncoderName = Literal["fast", "balanced", "accurate", "dinov2", "none"]
 LONGEST_LABEL = 255
 
 _LITTER = frozenset(

@@ -57,7 +57,10 @@ def test_a_kill_before_a_purge_or_a_deletion_has_erased_its_files_only_delays_th
     client, before = embedded.client(name), stored(embedded)
     task = assert_learned_once(client, submit(client))
     image = next(client.images())
-    for path, left in ((f"/admin/images/{image.id}?collection={name}&purge=true", 18), (f"/admin/collections/{name}", 0)):
+    for path, left in (
+        (f"/admin/images/{image.id}?collection={name}&purge=true", 18),
+        (f"/admin/collections/{name}", 0),
+    ):
         held = stored(embedded)
         faults.order("erasing", "SIGKILL")
         with pytest.raises(httpx.TransportError):

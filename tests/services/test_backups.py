@@ -131,7 +131,9 @@ class TestStoredFormats:
         assert backups.restore(Settings(data_dir=tmp_path), FIXTURES / "backup-1.zip") == 3
 
     def test_expert_1(self, stored):
-        assert {expert.network and expert.network.architecture: expert.statistics.counts.tolist() for expert in stored} == {
+        assert {
+            expert.network and expert.network.architecture: expert.statistics.counts.tolist() for expert in stored
+        } == {
             "head": [3, 3],
             None: [1],
             "lenet": [5, 5],

@@ -26,7 +26,9 @@ def private_image(installation):
 def traces_of(installation, image):
     """A piece of each thing that is stored about it."""
     with installation.backend.database.read() as connection:
-        row = connection.execute(sa.select(images.c.sketch, features.c.vector).join(features).filter_by(image_id=image.id))
+        row = connection.execute(
+            sa.select(images.c.sketch, features.c.vector).join(features).filter_by(image_id=image.id)
+        )
         wholes = [*row.one(), installation.library.thumbnail("default", image.id), *PRIVATE.values()]
     return [image.digest.encode(), *(whole[len(whole) // 2 :][:48] for whole in wholes)]
 
@@ -74,6 +76,6 @@ def test_a_report_expires_by_its_setting_and_its_task_stays(installation, tmp_pa
     assert installation.backend.tasks.report(task.id).images == 10
     with Installation(tmp_path, report_seconds=1e-6) as impatient:
         clean_up(impatient.backend)
-    with pytest.raises(Conflict, match="expired.*PEDCC_REPORT_SECONDS"):
+    with pytest.raises(Conflict, match=r"expired.*PEDCC_REPORT_SECONDS"):
         installation.backend.tasks.report(task.id)
     assert installation.backend.tasks.get(task.id) == task

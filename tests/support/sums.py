@@ -14,6 +14,10 @@ def sums_of(installation, collection="default"):
 
 
 def assert_same_sums(found, wanted, digits=1e-3):
-    assert (found.labels, found.counts.tolist(), found.degrees) == (wanted.labels, wanted.counts.tolist(), wanted.degrees)
+    assert (found.labels, found.counts.tolist(), found.degrees) == (
+        wanted.labels,
+        wanted.counts.tolist(),
+        wanted.degrees,
+    )
     assert np.abs(found.means - wanted.means).max() < digits * np.abs(wanted.means).max()
     assert np.abs(found.scatter - wanted.scatter).max() < digits * np.abs(wanted.scatter).max()

@@ -5,7 +5,6 @@ import uuid
 from collections import Counter
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
 from pedcc.ml.experts.expert import Expert
@@ -55,7 +54,9 @@ def teach(installation, images):
     lease, vectors = backend.leases.claim("tests"), [to_vector(features) for features in images.features]
     ids = [image_id("default", hashlib.sha256(vector).hexdigest()) for vector in vectors]
     backend.records.add(lease, [NewRecord(image, image, b"", image) for image in ids])
-    backend.records.add_features(lease, [Features(i, setup.encoding.plain, v) for i, v in zip(ids, vectors, strict=True)])
+    backend.records.add_features(
+        lease, [Features(i, setup.encoding.plain, v) for i, v in zip(ids, vectors, strict=True)]
+    )
     lesson = Lesson([Sent(image, image, label) for image, label in zip(ids, images.labels, strict=True)], lease.options)
     made = plan_now(backend.database, "default", lesson, lease.turn)[1]
     adopt_known(backend, lease, version, setup.encoding, made, lambda _: None)

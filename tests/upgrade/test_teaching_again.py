@@ -107,7 +107,7 @@ def test_a_purged_photo_is_new_when_it_is_sent_again(upgraded, said):
 
 def test_a_rebuild_names_the_classes_whose_photos_it_needs_and_works_once_they_are_kept(upgraded):
     version = upgraded.collections.get("default").version
-    with pytest.raises(Conflict, match="Gitter.*disc.*dots.*stripes.*triangle.*keep_images"):
+    with pytest.raises(Conflict, match=r"Gitter.*disc.*dots.*stripes.*triangle.*keep_images"):
         upgraded.rebuild(encoder="fast")
     upgraded.learn(photos("disc", each=8))  # while the collection keeps nothing
     upgraded.configure(keep_images=True)

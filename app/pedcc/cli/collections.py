@@ -7,9 +7,8 @@ import typer
 from pedcc.cli.options import NOTHING_TAUGHT, Json, Scoring, Yes, confirm_loss, connect, given, group
 from pedcc.cli.output import print_list, print_result, tell
 from pedcc.cli.undoing import restore_line
-from pedcc.names import EncoderName
 
-Encoder = Annotated[EncoderName | None, typer.Option()]
+Encoder = Annotated[str | None, typer.Option(help="fast, balanced, accurate, dinov2, none, or a model of timm.")]
 UnknownRate = Annotated[
     str | None, typer.Option(metavar="SHARE|auto", help="The share of taught classes' images to flag as unknown.")
 ]

@@ -7,11 +7,10 @@ import typer
 from pedcc.cli.collections import range_setting
 from pedcc.cli.options import Collection, Json, Wait, connect
 from pedcc.cli.tasks import follow, show_task
-from pedcc.names import EncoderName
 
 
 def rebuild(
-    encoder: Annotated[EncoderName | None, typer.Option(help="By default the present one.")] = None,
+    encoder: Annotated[str | None, typer.Option(help="By default the present one.")] = None,
     pixel_range: Annotated[
         str | None, typer.Option(metavar="LOW,HIGH", help="Black and white in 16-bit and float images.")
     ] = None,

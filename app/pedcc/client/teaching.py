@@ -11,7 +11,7 @@ from pedcc.client.base import BaseClient, step
 from pedcc.client.known import without_known
 from pedcc.client.parts import Part, Source
 from pedcc.errors import NotFound, PedccError
-from pedcc.names import EncoderName, clean_label
+from pedcc.names import clean_label
 from pedcc.schemas.catalogue import ClassInfo, VersionInfo
 from pedcc.schemas.common import Page
 from pedcc.schemas.images import MOST_AT_ONCE, KnownDigests
@@ -68,7 +68,7 @@ class Teaching(BaseClient):
     def rebuild(
         self,
         *,
-        encoder: EncoderName | None = None,
+        encoder: str | None = None,
         pixel_range: Sequence[float] | None = None,
         wait: bool = True,
         on_progress: OnProgress | None = None,

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 import pytest
@@ -27,7 +26,6 @@ from pedcc.ml.encoders.spec import BALANCED, ENCODERS, short_name, spec_from_jso
 from pedcc.ml.encoders.torch_runtime import TorchEncoder
 from pedcc.ml.encoders.views import VIEWS, WHOLE
 from pedcc.ml.encoders.weights import locate_weights
-from pedcc.names import EncoderName
 from pedcc.settings import Settings
 from tests.support.hub import write_model
 from tests.support.pictures import KINDS, drawing
@@ -187,7 +185,3 @@ def test_openvino_is_told_to_send_nothing(monkeypatch):
 def test_whatever_shapes_the_features_changes_the_fingerprint(change):
     assert replace(BALANCED, **change).fingerprint != BALANCED.fingerprint
     assert replace(BALANCED, name="a copy").fingerprint == BALANCED.fingerprint
-
-
-def test_every_name_that_clients_offer_is_an_encoder():
-    assert list(ENCODERS) == list(get_args(EncoderName))
