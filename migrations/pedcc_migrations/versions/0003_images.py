@@ -1,13 +1,22 @@
 """Give every taught image a record, and every version its encoder and its networks."""
 
 from collections import defaultdict
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from alembic import op
 
 revision = "0003"
 down_revision = "0002"
+
+
+class _Displaced(NamedTuple):
+    expert_id: str
+    output: int
+    images: int
+    class_id: str
+    displaced_by: str
 
 
 def upgrade() -> None:
@@ -122,25 +131,63 @@ def _move_networks(connection: sa.Connection, schema: sa.MetaData) -> None:
 
 
 def _keep_what_was_replaced(connection: sa.Connection, schema: sa.MetaData) -> None:
-    """As displaced examples, so that undoing a `replace` brings them back. The newest first, since they nest."""
-    tasks, experts, examples, versions = (schema.tables[name] for name in ("tasks", "experts", "examples", "versions"))
-    made = sa.select(tasks.c.id, tasks.c.options, tasks.c.version, tasks.c.expert_id, experts.c.collection_id)
-    made = made.join_from(tasks, experts, experts.c.id == tasks.c.expert_id).order_by(tasks.c.version.desc())
-    for task in connection.execute(made).all():
-        if not task.options.get("replace"):
-            continue
-        own = connection.execute(sa.select(examples).filter_by(expert_id=task.expert_id).order_by("position")).all()
-        now = {row.output: row.class_id for row in own if row.until is None}
-        then = [row for row in own if row.since == task.version and row.output in now]
-        classes = {row.class_id: now[row.output] for row in then}
-        ended = sa.select(examples).filter_by(collection_id=task.collection_id, until=task.version)
-        for row in connection.execute(ended).mappings().all():
-            same = sa.select(examples).filter_by(expert_id=row["expert_id"], output=row["output"])
-            came_back = connection.scalar(same.where(examples.c.since > task.version).exists().select())
-            purged = connection.scalar(sa.select(experts.c.purged).filter_by(id=row["expert_id"]))
-            if row["class_id"] in classes and not (came_back or purged):
-                kept = {name: value for name, value in row.items() if name not in ("position", "until")}
-                changes = {"since": task.version, "class_id": classes[row["class_id"]], "displaced_by": task.id}
-                connection.execute(examples.insert().values(kept | changes))
-        version = versions.update().filter_by(collection_id=task.collection_id, number=task.version)
-        connection.execute(version.values(task_id=task.id, effect={"replaced": sorted(set(classes.values()))}))
+    """As displaced examples, so that undoing a `replace` brings them back."""
+    tasks, experts, outputs, versions = (schema.tables[name] for name in ("tasks", "experts", "outputs", "versions"))
+    made = sa.select(tasks.c.id, tasks.c.options, tasks.c.version, experts.c.collection_id, experts.c.purged)
+    made = made.add_columns(tasks.c.expert_id).join_from(tasks, experts, experts.c.id == tasks.c.expert_id)
+    taught = {task.expert_id: task for task in connection.execute(made)}
+    replaces: defaultdict[str, dict[int, str]] = defaultdict(dict)
+    for task in taught.values():
+        if task.options.get("replace"):
+            replaces[task.collection_id][task.version] = task.id
+    for collection_id, own in replaces.items():
+        rows = connection.execute(sa.select(outputs).filter_by(collection_id=collection_id)).all()
+        history = sa.select(versions.c.number, versions.c.change).filter_by(collection_id=collection_id)
+        states = _replay(connection.execute(history.order_by("number")).all(), rows, own, taught)
+        for example, since, until in _spans(states):
+            if not (sender := taught[example.expert_id]).purged:
+                span = {"collection_id": collection_id, "since": since, "until": until, "task_id": sender.id}
+                connection.execute(schema.tables["examples"].insert().values(example._asdict() | span))
+        for number, task_id in own.items():
+            effect = {"replaced": sorted({row.class_id for row in rows if row.since == number})}
+            version = versions.update().filter_by(collection_id=collection_id, number=number)
+            connection.execute(version.values(task_id=task_id, effect=effect))
+
+
+def _replay(
+    history: Sequence[Any], rows: Sequence[Any], replaces: dict[int, str], taught: dict[str, Any]
+) -> list[frozenset[_Displaced]]:
+    """What is displaced at each version. Release 0.1 told the kinds of change apart only by their first words."""
+    ended, begun = defaultdict[int, list[Any]](list), dict[tuple[int, str, int], str]()
+    for row in rows:
+        ended[row.until].append(row)
+        begun[row.since, row.expert_id, row.output] = row.class_id
+    states, now = list[frozenset[_Displaced]](), frozenset[_Displaced]()
+    for number, change in history:
+        verb, last = change.split()[0], change.split()[-1].removesuffix(".")
+        gone = ended[number]
+        if task_id := replaces.get(number):
+            now |= {_Displaced(row.expert_id, row.output, row.images, row.class_id, task_id) for row in gone}
+        elif verb == "Restored":
+            now = states[int(last)]
+        elif verb == "Merged":
+            source, target = gone[0].class_id, begun[number, gone[0].expert_id, gone[0].output]
+            now = frozenset(e._replace(class_id=target) if e.class_id == source else e for e in now)
+        elif verb == "Deleted":
+            now = frozenset(example for example in now if example.class_id != gone[0].class_id)
+        elif verb in ("Removed", "Purged"):
+            # What it had replaced stayed away. That now waits for whichever task replaced this expert in turn.
+            heirs = {example.class_id: example.displaced_by for example in now if example.expert_id == last}
+            orphans = {example for example in now if example.displaced_by == taught[last].id}
+            now = frozenset(example for example in now - orphans if example.expert_id != last)
+            now |= {e._replace(displaced_by=heirs[e.class_id]) for e in orphans if e.class_id in heirs}
+        states.append(now)
+    return states
+
+
+def _spans(states: list[frozenset[_Displaced]]) -> Iterator[tuple[_Displaced, int, int | None]]:
+    since: dict[_Displaced, int] = {}
+    for number, state in enumerate(states):
+        yield from [(example, since.pop(example), number) for example in sorted(since.keys() - state)]
+        since |= dict.fromkeys(sorted(state - since.keys()), number)
+    yield from ((example, number, None) for example, number in since.items())
