@@ -98,6 +98,7 @@ class Leases:
     def set_back(self, lease: Lease, cause: str, pause: float) -> None:
         """Count a failure that another attempt may not meet."""
         with self._database.write() as connection:
+            require_lease(connection, lease)
             self._set_back(connection, _held(lease), cause, pause)
 
     def hand_back(self, lease: Lease) -> None:
