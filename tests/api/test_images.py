@@ -131,14 +131,14 @@ def test_images_are_listed_in_pages_by_label_and_by_task(client, http):
 
 
 def test_mislabelled_images_of_any_task_are_doubted_until_they_are_moved(client, http):
-    client.learn(zipped(photos("disc", "grid", each=8) | {"disc/odd.jpg": photo("dots", 20)}))
-    client.learn(zipped(photos("dots", each=8) | {"dots/odd.jpg": photo("grid", 20)}))
-    doubts = list(client.images(doubtful=True))[:2]
+    client.learn(zipped(photos("disc", "triangle", each=8) | {"disc/odd.jpg": photo("cross", 20)}))
+    client.learn(zipped(photos("cross", each=8) | {"cross/odd.jpg": photo("triangle", 20)}))
+    doubts = list(client.images(doubtful=True))
     assert sorted((image.name, image.suggested) for image in doubts) == [
-        ("disc/odd.jpg", "dots"),
-        ("dots/odd.jpg", "grid"),
+        ("cross/odd.jpg", "triangle"),
+        ("disc/odd.jpg", "cross"),
     ]
-    assert next(client.images(doubtful=True, label="dots")).name == "dots/odd.jpg"
+    assert next(client.images(doubtful=True, label="cross")).name == "cross/odd.jpg"
     assert http("GET", "/images", {"doubtful": True, "limit": 1}).json()["next"] == "1"
     client.change_images(relabel={image.id: image.suggested for image in doubts})
     assert names(client, doubtful=True) == []

@@ -83,3 +83,12 @@ def test_the_expert_of_a_replace_is_removed(client, shop):
     client.remove_expert(client.learn(as_zip(wrong), replace=True).expert_id)
     assert (client.find_class("Lime").images, client.find_class("Lime").metadata) == (5, {"sku": 4048})
     shop.assert_as_clean(client)
+
+
+def test_wrong_labels_lead_the_doubtful_images(client, shop):
+    items = first_of_each(shop.train + shop.spare, 12)
+    swaps = zip(first_of_each(items, 1), [*LABELS[3:], *LABELS[:3]], strict=True)
+    wrong = {item: label for item, label in swaps if label != item.label}
+    client.learn(as_zip(Item(wrong[i], f"odd-{i.name}", i.data) if i in wrong else i for i in items))
+    leading = list(client.images(doubtful=True))[: len(wrong)]
+    assert sum("odd-" in image.name for image in leading) >= len(wrong) - 1 >= 4

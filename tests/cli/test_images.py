@@ -117,10 +117,10 @@ def test_a_doubtful_image_is_relabelled_removed_and_purged(pedcc, client):
 
 def test_changes_to_classes_and_settings_print_their_undo(pedcc, client, shop):
     client.learn(shop)
-    before = list(client.classes())
+    before = {entry.id: entry for entry in client.classes()}
     for change in ("rename disc plate", "merge disc grid", "metadata disc sku=1"):
         undo(pedcc, pedcc("classes", *change.split()))
-        assert list(client.classes()) == before
+        assert {entry.id: entry for entry in client.classes()} == before
     undo(pedcc, pedcc("collections", "set", client.collection, "--scoring", "cosine"))
     assert next(found.scoring for found in client.collections() if found.name == client.collection) == "gated"
 
@@ -144,7 +144,7 @@ def test_a_rebuild_needs_the_photos_and_erasing_them_asks_first(pedcc, client, s
 
 
 def test_an_expired_report_and_a_backup_without_photos(shop, tmp_path):
-    with Service(tmp_path / "service", report_seconds=1) as service, service.client() as client:
+    with Service(tmp_path / "service", report_seconds=1, orphan_seconds=4) as service, service.client() as client:
         task = client.learn(shop)
         for name, flags in (("with", []), ("without", ["--no-images"])):
             run("backup", tmp_path / name, *flags, data_dir=service.data_dir)

@@ -100,7 +100,7 @@ def test_a_full_disk_refuses_uploads_and_fails_tasks_until_there_is_room(embedde
     room(gateway, resource.RLIM_INFINITY)
     room(trainer, 1000)
     task = ended(client, submit(client, ("dots", "cross")))
-    assert "disk" in task.error
+    assert "full" in task.error or "disk" in task.error  # the database is on that disk too
     room(trainer, resource.RLIM_INFINITY)
     assert client.wait(client.retry(task.id).id).version == 2
 

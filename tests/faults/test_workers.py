@@ -127,4 +127,4 @@ class TestWithASecondWorkerAndGateway:
         for answer in asking.result():
             taught = {label for task in tasks if task.version <= answer.version for label in task.classes}
             assert {entry.label for entry in answer.top} == taught
-        assert client.find_class("dots").images == 15
+        assert client.find_class("dots").images == 5  # each task sent the same ones

@@ -41,8 +41,8 @@ class Shop:
         return list(self.backend.catalogue.describe(self.backend.catalogue.latest(name)).experts)
 
     def before_the_first_read(self, action):
-        read, actions = self.backend.artifact, [action]
-        self.backend.artifact = lambda key: (actions and actions.pop()(), read(key))[1]
+        read, actions = self.backend.store.reading, [action]
+        self.backend.store.reading = lambda key: (actions and actions.pop()(), read(key))[1]
 
     def close(self):
         self.models.close()
@@ -52,7 +52,7 @@ class Shop:
 def test_the_least_used_the_idle_and_the_deleted_collections_are_freed(tmp_path, experts):
     with closing(Shop(tmp_path, experts, "abcdefg", max_loaded_collections=6)) as shop:
         first = {name: shop.load(name) for name in "abcdef"}
-        assert [shop.load(name).base is not None for name in "cba"] == [True, False, False]
+        assert [shop.load(name).base.experts is not None for name in "cba"] == [True, False, False]
         shop.load("g")
         assert [shop.load(name).ensemble is first[name].ensemble for name in "abcefd"] == [True] * 5 + [False]
         shop.collections.delete("a")

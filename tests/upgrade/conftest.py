@@ -28,6 +28,6 @@ def said(released):
 @pytest.fixture
 def upgraded(released, said, tmp_path):
     shutil.copytree(released / "data", tmp_path / "data")
-    with Installation(tmp_path) as installation:
+    with Installation(tmp_path, encoder="fast") as installation:
         installation.backend.tasks.cancel(said["tasks"]["queued"]["id"])
         yield installation

@@ -108,18 +108,18 @@ def test_a_purged_photo_is_new_when_it_is_sent_again(upgraded, said):
 def test_a_rebuild_names_the_classes_whose_photos_it_needs_and_works_once_they_are_kept(upgraded):
     version = upgraded.collections.get("default").version
     with pytest.raises(Conflict, match=r"Gitter.*disc.*dots.*stripes.*triangle.*keep_images"):
-        upgraded.rebuild(encoder="fast")
+        upgraded.rebuild(encoder="balanced")
     upgraded.learn(photos("disc", each=8))  # while the collection keeps nothing
     upgraded.configure(keep_images=True)
     upgraded.learn({name: data for name, data in EVERY_PHOTO.items() if not name.startswith("dots")})
     with pytest.raises(Conflict, match=r"theirs: 'dots'\."):
-        upgraded.rebuild(encoder="fast")
+        upgraded.rebuild(encoder="balanced")
     upgraded.learn(EVERY_PHOTO)
-    assert upgraded.rebuild(encoder="fast").accepted == 34
-    assert (upgraded.collections.get("default").encoder, upgraded.counts()) == ("fast", DISTINCT)
+    assert upgraded.rebuild(encoder="balanced").accepted == 34
+    assert (upgraded.collections.get("default").encoder, upgraded.counts()) == ("balanced", DISTINCT)
     asked, labels = [photo(kind, 50) for kind in KINDS[:5]], ["disc", "stripes", "Gitter", "triangle", "dots"]
     assert [answer.label for answer in upgraded.predict(asked)] == labels
 
     upgraded.contents.restore("default", version)
-    assert (upgraded.collections.get("default").encoder, upgraded.counts()) == ("balanced", TAUGHT)
+    assert (upgraded.collections.get("default").encoder, upgraded.counts()) == ("fast", TAUGHT)
     assert [answer.label for answer in upgraded.predict(asked)] == labels
