@@ -57,14 +57,12 @@ class Batch:
         return self.decoder.decode(self.open(sample), size, self.pixel_range)
 
     def encode(self, sample: Sample, *, features: bool = True, thumbnail: bool = False) -> Encoded:
-        file, size, small = self.open(sample), self.encoder.size, None
-        deep = self.decoder.check(file)
+        size, small, deep = self.encoder.size, None, self.decoder.check(self.open(sample))
         if thumbnail:
-            file.seek(0)
-            pixels, small = self.decoder.decode_with_thumbnail(file, max(size, _LEAST_FOR_THUMBNAILS), self.pixel_range)
+            least = max(size, _LEAST_FOR_THUMBNAILS)
+            pixels, small = self.decoder.decode_with_thumbnail(self.open(sample), least, self.pixel_range)
         if not thumbnail or size < _LEAST_FOR_THUMBNAILS:
-            file.seek(0)
-            pixels = self.decoder.decode(file, size, self.pixel_range)
+            pixels = self.decode(sample, size)
         return Encoded(every_view(self.encoder, pixels) if features else None, sketch(pixels), deep, small)
 
     def extents(self, samples: Sequence[Sample]) -> list[Extent]:
