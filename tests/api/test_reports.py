@@ -8,12 +8,12 @@ def under(split, files):
 
 def test_a_report_names_weak_classes_and_mislabelled_files(client):
     client.learn(zipped(photos("stripes", "disc", each=8)))
-    files = photos("triangle", "cross", each=10) | photos("dots", each=2) | {"cross/odd.jpg": photo("disc", 30)}
+    files = photos("triangle", "cross", each=7) | photos("dots", each=2) | {"cross/odd.jpg": photo("disc", 30)}
     report = client.report(client.learn(zipped(files)).id)
-    assert (report.method, report.images) == ("leave-one-out", 23)
+    assert (report.method, report.images) == ("leave-one-out", 17)
     assert [(m.name, m.answered) for m in report.look_mislabelled] == [("cross/odd.jpg", "disc")]
     assert report.need_more_images == ["dots"]
-    assert report.matrices.confusions[0] == [10, 0, 0, 1]
+    assert report.matrices.confusions[0] == [7, 0, 0, 1]
     assert len(report.closest_pairs) == 3
 
 

@@ -1,6 +1,7 @@
 """A set of independent experts, ready to be asked: their networks, their gate and its calibration."""
 
 from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,13 @@ from pedcc.ml.gate.statistics import positions
 from pedcc.ml.hyperparameters import GLANCE_LEAST_PROBES, GLANCE_TOLERANCE, HEAD_WEIGHT, OWN_NETWORK_WEIGHT
 
 _BLOCK = 256  # photos compared with every class at once
+
+
+class LeftOutAnswer(NamedTuple):
+    row: int
+    label: str  # the gate's answer
+    confidence: float
+    in_own_label: float  # the confidence in the label that it was taught under
 
 
 class Ensemble:
@@ -52,10 +60,8 @@ class Ensemble:
             raise Invalid(f"These classes have not been taught: {some(missing)}.")
         return np.unique([self._positions[label] for label in labels])
 
-    def left_out_answers(self, features: Floats, labels: Sequence[str]) -> Iterator[tuple[int, str, float]]:
-        """For taught photos [N, views, D], each as if it had never been seen: its row, the gate's answer and its
-        confidence. A class's only photo has none.
-        """
+    def left_out_answers(self, features: Floats, labels: Sequence[str]) -> Iterator[LeftOutAnswer]:
+        """For taught photos [N, views, D], each as if it had never been seen. A class's only photo has none."""
         if not (self.gate and self.calibration):
             return
         targets = positions(labels, self.labels)
@@ -64,7 +70,7 @@ class Ensemble:
             rows = scorable[start : start + _BLOCK]
             readings = self.gate.read_without(features[rows, WHOLE], targets[rows])
             for row, own in zip(rows.tolist(), self.calibration.confidences(readings.distances), strict=True):
-                yield row, self.labels[own.argmax()], float(own.max())
+                yield LeftOutAnswer(row, self.labels[own.argmax()], float(own.max()), float(own[targets[row]]))
 
     def _fit(self, pooled: Pooled, tolerance: float | None) -> None:
         sums, probes = pooled.statistics, pooled.probes

@@ -1,4 +1,4 @@
-"""Rank a collection's images by how surely they look like another class, each judged as if it had not been taught."""
+"""Rank a collection's images by how little they look like their own class, each judged as if it had not been taught."""
 
 from typing import NamedTuple
 
@@ -19,12 +19,12 @@ def rank_doubts(backend: Backend, version: Version) -> list[Doubt]:
     description = backend.catalogue.describe(version)
     ensemble = load_snapshot(backend, version, description, None).ensemble
     names = {stored.id: label for label, stored in description.classes.items()}
-    features, doubts = StoredFeatures(backend.database, description.encoding), list[Doubt]()
+    features, doubts = StoredFeatures(backend.database, description.encoding), list[tuple[float, Doubt]]()
     for batch in Examples(backend.database).in_batches(version, BATCH) if ensemble and ensemble.gate else ():
         assert ensemble
         photos = photos_of(batch)
         embedded = features.of_photos(photos).relabelled(names)
-        for row, answered, confidence in ensemble.left_out_answers(embedded.features, embedded.labels):
+        for row, answered, confidence, fit in ensemble.left_out_answers(embedded.features, embedded.labels):
             if answered != embedded.labels[row]:
-                doubts += [Doubt(copy.image_id, answered, confidence) for copy in photos[row]]
-    return sorted(doubts, key=lambda doubt: -doubt.confidence)
+                doubts += [(fit, Doubt(copy.image_id, answered, confidence)) for copy in photos[row]]
+    return [doubt for _, doubt in sorted(doubts)]

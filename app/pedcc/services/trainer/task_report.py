@@ -117,7 +117,7 @@ def _answered(batch: Batch, ensemble: Ensemble, split: Split) -> Iterator[Labell
 
 
 def _left_out(batch: Batch, ensemble: Ensemble, training: Split, labels: list[str]) -> Iterator[LabelledAnswer]:
-    for row, answered, confidence in ensemble.left_out_answers(training.features, labels):
+    for row, answered, confidence, _ in ensemble.left_out_answers(training.features, labels):
         yield LabelledAnswer(training.samples[row].name, labels[row], answered, confidence)
         if row % _BLOCK == 0:
             batch.on_progress(Progress(stage="scoring", done=row, total=len(labels)))
