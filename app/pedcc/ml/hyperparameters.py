@@ -56,6 +56,39 @@ HEAD_WIDTH = 256  # of the hidden layer; it keeps a head under a megabyte
 HEAD_DROPOUT = 0.2  # on the features, since a task may have only a few images a class
 HEAD_VARIANCE_FLOOR = 1e-4  # a feature that a small task never varies must not be magnified
 
+# --- Tuning ---
+
+# So many photos are held out, within these shares. Fewer could not show a gain; more would be missed in training.
+HELD_OUT_PHOTOS, HELD_OUT_SHARES = 150, (0.1, 0.2)
+LEAST_HELD_OUT = 10  # that have a classmate. With fewer, a gain cannot be told from luck
+TUNING_MINUTES = {1000: 4.5, 5000: 11}  # by default, by the number of images
+TUNING_EPOCHS, TUNING_LEAST_STEPS = 25, 100  # a tuning that has time for more ends early, unless it was given minutes
+TUNING_BATCH = 16
+TUNING_SMALL_CLASS = 10  # classes are drawn alike, but one with fewer photos less often, or it is learned by heart
+# The last block's learning rate. A transformer that was cut has a new last block to train.
+TUNING_RATES = {"vit": 6e-5, "dinov2": 3e-5, "cut vit": 3e-4, "cut dinov2": 1e-4, "other": 2e-4}
+# Images that are unlike the encoder's own gain little from its last third of blocks, and need a higher rate.
+# By that gain, in the log-odds of the untuned score: the factor on an uncut transformer's rate.
+TUNING_BOOSTS = {0.3: 3.3, 0.7: 1}
+TUNING_RATE_FALL = 0.9  # for each block toward the input, whose features are the more general
+TUNING_LAYER_PACE = 2  # of the linear layer, against the last block
+TUNING_RIDGE = 0.3  # of the features' variance, in the linear layer's first fit
+
+# Untuned scores choose the encoder: the least of log((error + floor) / score) + weight · log(work).
+# A smaller one gains more from tuning, and takes more steps in the same time.
+SEARCH_WORK_WEIGHTS = {"accuracy": 0.1, None: 0.3, "speed": 0.8}
+SEARCH_ERROR_FLOOR = 0.1  # a collection's own photos are easier than later ones
+SEARCH_PHOTOS, SEARCH_PHOTOS_A_CLASS = 280, 10
+# Flipped photos must keep this share of the upright ones' score. A class is never flipped if this share of its
+# flipped photos go to one other class, as a left arrow's do.
+FLIP_LEAST_KEPT, FLIP_MOST_CONFUSED = 0.95, 0.3
+
+# A tuned encoder is as accurate if it loses no more than this on at least so many photos, and its log-loss is no worse.
+AS_ACCURATE, AS_ACCURATE_PHOTOS = 0.005, 100
+CLEARLY_FASTER = 1.3
+# Photos from one sitting can be so easy that both encoders get this share right, and the rest is luck.
+TOO_EASY = 0.97
+
 # --- Reports ---
 
 MISLABELLED_CONFIDENCE = 0.9  # in another class, at which a taught image looks mislabelled

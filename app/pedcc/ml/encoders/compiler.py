@@ -6,6 +6,7 @@ A model that cannot be made is left out, and whoever loads the encoder warns of 
 
 import json
 import logging
+import os
 import sys
 import warnings
 from collections.abc import Callable
@@ -96,6 +97,7 @@ def _quantised(network: EncoderNetwork, calibration: list[_Batch]) -> Any:
 
 
 if __name__ == "__main__":
+    os.setpriority(os.PRIO_PROCESS, 0, max(os.nice(0), 10))  # predictions come first
     warnings.simplefilter("ignore")  # the tracer's, about branches on the fixed input size
     logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)
     try:

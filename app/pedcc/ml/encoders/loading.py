@@ -6,6 +6,8 @@ import os
 import shutil
 import subprocess
 import sys
+import time
+from collections.abc import Collection
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -21,6 +23,7 @@ from pedcc.ml.encoders.naming import LOCAL
 from pedcc.ml.encoders.once import Once
 from pedcc.ml.encoders.openvino_runtime import FAILURE, checked_encoder
 from pedcc.ml.encoders.spec import BALANCED, EncoderSpec, short_name, spec_named, spec_to_json
+from pedcc.ml.encoders.tuned_files import TunedFiles
 from pedcc.ml.encoders.weights import locate_weights
 
 log = logging.getLogger(__name__)
@@ -38,6 +41,7 @@ class Encoders:
         device: str = "auto",
         threads: int | None = None,
         bulk: bool = False,
+        tuned: TunedFiles | None = None,
     ) -> None:
         """`folder` holds a local encoder, the default unless one is named. `device` is auto, cpu or cuda.
 
@@ -53,19 +57,35 @@ class Encoders:
         self._cache = cache
         self._bulk = bulk
         self._folder = folder
+        self._tuned = tuned
         self._loaded: dict[EncoderSpec, Once[Encoder]] = {}
+        self._asked: dict[EncoderSpec, float] = {}
 
     def prepare(self) -> None:
         """Download and compile the default encoder, without loading it."""
         if self.default and self.device == "cpu":
             self._compiled(self.default)
         elif self.default:
-            locate_weights(self.default, self._folder)
+            self.weights(self.default)
+
+    def weights(self, spec: EncoderSpec) -> Path:
+        if not spec.tuned:
+            return locate_weights(spec, self._folder)
+        assert self._tuned
+        return self._tuned.weights(spec.tuned.artifact)
 
     def get(self, spec: EncoderSpec | None) -> Encoder:
         if spec is None:
             return NoEncoder(self.threads)
+        self._asked[spec] = time.monotonic()
         return (self._loaded.get(spec) or self._loaded.setdefault(spec, Once(partial(self._load, spec)))).get()
+
+    def release(self, in_use: Collection[EncoderSpec | None], idle_seconds: float = 0) -> None:
+        """Free the other encoders that nobody has asked for in so long, apart from the default."""
+        for spec, asked in list(self._asked.items()):
+            if spec not in in_use and spec != self.default and asked <= time.monotonic() - idle_seconds:
+                self._loaded.pop(spec, None)
+                del self._asked[spec]
 
     def check(self) -> None:
         """Raise `Unavailable` once an encoder is broken. This never waits."""
@@ -83,10 +103,11 @@ class Encoders:
         from pedcc.ml.torch_setup import limit_threads
 
         limit_threads(self.threads)
-        return TorchEncoder(load_network(spec, locate_weights(spec, self._folder)), spec, self.device)
+        return TorchEncoder(load_network(spec, self.weights(spec)), spec, self.device)
 
     def _compiled(self, spec: EncoderSpec) -> Path:
-        folder = self._cache / "encoders" / f"{spec.fingerprint}-{RECIPE}-openvino-{version('openvino')}"
+        root = self._tuned.folder(spec.tuned.artifact) if self._tuned and spec.tuned else self._cache / "encoders"
+        folder = root / f"{spec.fingerprint}-{RECIPE}-openvino-{version('openvino')}"
         if not folder.is_dir():
             folder.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(f"{folder}.lock"):
@@ -95,7 +116,7 @@ class Encoders:
         return folder
 
     def _compile(self, spec: EncoderSpec, folder: Path) -> None:
-        weights = locate_weights(spec, self._folder)
+        weights = self.weights(spec)
         log.info("Compiling the encoder for the CPU. This happens once, and takes about a minute.")
         unfinished = Path(f"{folder}.partial")
         shutil.rmtree(unfinished, ignore_errors=True)

@@ -28,36 +28,66 @@ class EncoderNetwork(nn.Module):
             isinstance(model, VisionTransformer) and model.has_class_token and type(model.patch_embed) is PatchEmbed
         ):
             raise Misconfigured(f"{spec.architecture!r} is not a plain timm vision transformer with a class token.")
-        try:
-            # The filter resamples the position embedding when the input is not of the size it was trained on.
-            state = checkpoint_filter_fn(in_timms_layout(safetensors.torch.load_file(weights)), model)
-            model.load_state_dict({name: value for name, value in state.items() if not name.startswith("head.")})
-        except (RuntimeError, safetensors.SafetensorError) as error:
-            raise Misconfigured(
-                f"The weights of {spec.source} are not those of a {spec.architecture}: {error}"
-            ) from error
+        if not spec.tuned:
+            _load_published(model, spec, weights)
         model.blocks = model.blocks[: spec.depth]
         self.transformer = model
         self.dimension = 2 * model.embed_dim
         self._mean_patch_length = spec.mean_patch_length
         self.patch_embed = _PatchEmbedding(model)
-        self.register_buffer("mean", 255 * torch.tensor(spec.mean).repeat(spec.patch**2))
-        self.register_buffer("std", 255 * torch.tensor(spec.std).repeat(spec.patch**2))
+        self.register_buffer("mean", 255 * torch.tensor(spec.mean).repeat(spec.patch**2), persistent=False)
+        self.register_buffer("std", 255 * torch.tensor(spec.std).repeat(spec.patch**2), persistent=False)
+        if spec.tuned:
+            self.load_state_dict(safetensors.torch.load_file(weights))
         self.eval().requires_grad_(False)
 
     def forward(self, pixels: Tensor, positions: Tensor) -> Tensor:
         """Map a batch of `Patches` to [B, D]: the class token, and the mean patch as it enters the last block."""
-        model = self.transformer
-        tokens = model.norm_pre(self.patch_embed((pixels.to(self.mean.dtype) - self.mean) / self.std, positions))
-        *blocks, last = model.blocks
+        *blocks, last = self.transformer.blocks
+        tokens = self._embedded(pixels, positions)
         for block in blocks:
             tokens = block(tokens)
         assert isinstance(last, Block)
-        token = model.norm(_class_token_after(last, tokens))[:, 0]
+        return self._pooled(tokens, _class_token_after(last, tokens))
+
+    def at_every_depth(self, pixels: Tensor, positions: Tensor) -> Tensor:
+        """What `forward` would give with one block, with two, and so on: [B, blocks, D]."""
+        tokens, features = self._embedded(pixels, positions), []
+        for block in self.transformer.blocks:
+            before, tokens = tokens, block(tokens)
+            features.append(self._pooled(before, tokens[:, :1]))
+        return torch.stack(features, dim=1)
+
+    def layers(self) -> list[list[nn.Parameter]]:
+        """The weights that shape the features, from the input on."""
+        parts = [self.patch_embed, *self.transformer.blocks, self.transformer.norm]
+        return [list(part.parameters()) for part in parts]
+
+    def to_bytes(self) -> bytes:
+        """The file of a tuned encoder."""
+        return safetensors.torch.save({name: v.cpu().half().contiguous() for name, v in self.state_dict().items()})
+
+    def _embedded(self, pixels: Tensor, positions: Tensor) -> Tensor:
+        scaled = (pixels.to(self.mean.dtype) - self.mean) / self.std
+        tokens: Tensor = self.transformer.norm_pre(self.patch_embed(scaled, positions))
+        return tokens
+
+    def _pooled(self, tokens: Tensor, class_token: Tensor) -> Tensor:
+        model = self.transformer
+        token = model.norm(class_token)[:, 0]
         patch = model.norm(tokens)[:, model.num_prefix_tokens :].float().mean(dim=1)
         return torch.cat(
             [functional.normalize(token.float()), self._mean_patch_length * functional.normalize(patch)], dim=1
         )
+
+
+def _load_published(model: VisionTransformer, spec: EncoderSpec, weights: Path) -> None:
+    try:
+        # The filter resamples the position embedding when the input is not of the size it was trained on.
+        state = checkpoint_filter_fn(in_timms_layout(safetensors.torch.load_file(weights)), model)
+        model.load_state_dict({name: value for name, value in state.items() if not name.startswith("head.")})
+    except (RuntimeError, safetensors.SafetensorError) as error:
+        raise Misconfigured(f"The weights of {spec.source} are not those of a {spec.architecture}: {error}") from error
 
 
 class _PatchEmbedding(nn.Module):
@@ -71,7 +101,7 @@ class _PatchEmbedding(nn.Module):
         self.projection = nn.Linear(embedding.proj.weight[0].numel(), model.embed_dim, embedding.proj.bias is not None)
         self.projection.weight.data = embedding.proj.weight.data.permute(0, 2, 3, 1).flatten(1)
         if embedding.proj.bias is not None:
-            self.projection.bias.data = embedding.proj.bias.data
+            self.projection.bias.data = embedding.proj.bias.data.clone()
         blank = model._pos_embed(torch.zeros(1, embedding.num_patches, model.embed_dim)).detach()
         self.prefix = nn.Parameter(blank[:, : model.num_prefix_tokens].clone())
         self.places = nn.Parameter(blank[0, model.num_prefix_tokens :].clone())

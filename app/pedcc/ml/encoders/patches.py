@@ -24,13 +24,13 @@ class Patchifier:
         offsets = np.arange(self._side) - (self._side - 1) / 2
         distances = np.hypot(offsets[:, None], offsets).ravel()
         inside = int(np.sum(distances <= max(radius * self._side, distances.min())))
-        self._middle, self._rim = np.split(np.argsort(distances, kind="stable"), [inside])
-        self._odd = min(round(odd_share * self._side**2), len(self._rim))
+        self.middle, self.rim = np.split(np.argsort(distances, kind="stable"), [inside])
+        self.odd = min(round(odd_share * self._side**2), len(self.rim))
 
     def cut(self, pixels: Pixels, view: int) -> Patches:
         side, patch = self._side, self._patch
         pixels = pixels[: side * patch, : side * patch]
-        positions = np.arange(side**2) if view == WHOLE else np.concatenate([self._middle, self._oddest(pixels)])
+        positions = np.arange(side**2) if view == WHOLE else np.concatenate([self.middle, self._oddest(pixels)])
         chosen = pixels.reshape(side, patch, side, 3 * patch)[positions // side, :, positions % side]
         return Patches(chosen.reshape(len(positions), -1), positions)
 
@@ -42,12 +42,12 @@ class Patchifier:
         side = self._side
         small = np.asarray(Image.fromarray(pixels).resize((side * _THUMBNAIL,) * 2, Image.Resampling.BOX), np.float32)
         thumbnails = small.reshape(side, _THUMBNAIL, side, -1).transpose(0, 2, 1, 3).reshape(side**2, -1)
-        lengths, middle = np.square(thumbnails).sum(axis=1), self._middle
+        lengths, middle = np.square(thumbnails).sum(axis=1), self.middle
         gaps = lengths + (lengths[middle] - 2 * thumbnails @ thumbnails[middle].T).min(axis=1)
         # Neighbours count too: the encoder makes more of one object than of scattered specks.
         padded = np.zeros((side + 2, side + 2))
         padded[1:-1, 1:-1] = gaps.reshape(side, side)
         rows = padded[:-2] + padded[1:-1] + padded[2:]
         oddness = (rows[:, :-2] + rows[:, 1:-1] + rows[:, 2:]).ravel() + gaps
-        oddest: Integers = self._rim[np.argsort(-oddness[self._rim], kind="stable")[: self._odd]]
+        oddest: Integers = self.rim[np.argsort(-oddness[self.rim], kind="stable")[: self.odd]]
         return oddest

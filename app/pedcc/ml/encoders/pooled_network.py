@@ -12,6 +12,8 @@ from torch.nn import functional
 from pedcc.errors import Misconfigured
 from pedcc.ml.encoders.spec import EncoderSpec
 
+_LAYERS = 14
+
 
 class PooledNetwork(nn.Module):
     mean: Tensor
@@ -40,6 +42,16 @@ class PooledNetwork(nn.Module):
         """Map images [B, size, size, 3] to [B, D]."""
         images = ((pixels.to(self.mean.dtype) - self.mean) / self.std).permute(0, 3, 1, 2)
         return functional.normalize(self.model.forward_head(self.model.forward_features(images), pre_logits=True))
+
+    def layers(self) -> list[list[nn.Parameter]]:
+        """The weights from the input on, in as many parts as a small transformer has."""
+        weights = list(self.model.parameters())
+        part = -(-len(weights) // _LAYERS)
+        return [weights[start : start + part] for start in range(0, len(weights), part)]
+
+    def to_bytes(self) -> bytes:
+        """The file of a tuned encoder."""
+        return safetensors.torch.save({name: v.cpu().contiguous() for name, v in self.model.state_dict().items()})
 
 
 def _loaded(spec: EncoderSpec, state: dict[str, Tensor]) -> Any:

@@ -5,7 +5,7 @@ import json
 import re
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pedcc.errors import Invalid, Misconfigured, some
 from pedcc.ml.encoders.hub import hub_file
@@ -14,15 +14,22 @@ from pedcc.ml.encoders.naming import LOCAL, TIMM_MODEL, Name, parse_name, withou
 from pedcc.ml.hyperparameters import GLANCE_TOLERANCE
 
 # What release 0.1 computed, and did not store. These stay unwritten, so that one encoder has one stored form.
-_IMPLIED: dict[str, Any] = {"mean_patch_length": 0.4, "depth": None, "pooling": "tokens"}
+_IMPLIED: dict[str, Any] = {"mean_patch_length": 0.4, "depth": None, "pooling": "tokens", "named": False, "tuned": None}
 _BUILT_IN_BLOCKS = 12
 SMALLEST_SIZE, LARGEST_SIZE = 28, 1024
+
+
+class Tuned(NamedTuple):
+    """Weights that were trained further, from the published ones."""
+
+    artifact: str  # their key in the store, which holds their hash
+    held_out_below: str  # they were trained on no group of near copies whose id sorts before this
 
 
 @dataclass(frozen=True)
 class EncoderSpec:
     architecture: str  # by its name in timm
-    weights_sha256: str
+    weights_sha256: str  # of the published weights
     size: int  # the whole image is squeezed into a square of this side
     mean: tuple[float, ...]
     std: tuple[float, ...]
@@ -37,6 +44,8 @@ class EncoderSpec:
     depth: int | None = None  # how many of a transformer's blocks run. None is all
     # A plain vision transformer gives its class token and mean patch. Any other model pools in its own way.
     pooling: Literal["tokens", "own"] = "tokens"
+    named: bool = field(default=False, compare=False)  # a user asked for it, so a tuning looks for no other
+    tuned: Tuned | None = None
 
     @property
     def source(self) -> str:
@@ -68,6 +77,7 @@ def spec_from_json(stored: dict[str, Any] | None) -> EncoderSpec | None:
     if stored is None:
         return None
     values: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in stored.items()}
+    values["tuned"] = Tuned(*values["tuned"]) if values.get("tuned") else None
     return EncoderSpec(**_IMPLIED | values)
 
 
@@ -115,8 +125,11 @@ def spec_named(name: str, folder: Path | None = None) -> EncoderSpec | None:
 
     A timm model is downloaded in order to be pinned, so call this outside any transaction.
     """
-    if name in ENCODERS:
-        return ENCODERS[name]
+    spec = ENCODERS[name] if name in ENCODERS else _parsed(name, folder)
+    return spec and replace(spec, named=True)
+
+
+def _parsed(name: str, folder: Path | None) -> EncoderSpec:
     asked = parse_name(name)
     if spec := _BUILT_IN.get(asked.model):
         return _with_options(spec, _files_of(spec), asked)
@@ -135,24 +148,28 @@ def spec_named(name: str, folder: Path | None = None) -> EncoderSpec | None:
 
 
 def short_name(spec: EncoderSpec | None) -> str:
-    """The name to show, which `spec_named` takes back to the same encoder."""
+    """The name to show, which `spec_named` takes back to the same encoder, untuned."""
     if spec is None:
         return "none"
     # `fast` and `balanced` share their weights, so the nearer one gives its name.
     relatives = [
         (known.tolerance != spec.tolerance, known.size != spec.size, name)
         for name, known in _BUILT_IN.items()
-        if replace(known, size=spec.size, depth=spec.depth) == spec
+        if replace(known, size=spec.size, depth=spec.depth, tuned=spec.tuned) == spec
     ]
     if relatives:
-        _, resized, name = min(relatives)
-        return str(Name(name, spec.size if resized else None, spec.depth))
+        _, other_size, name = min(relatives)
+        return str(Name(name, spec.size if other_size else None, spec.depth))
     return spec.name if spec.revision else LOCAL + spec.name.removeprefix(spec.source)
 
 
 def tolerance_of(stored: dict[str, Any] | None) -> float | None:
     """None if the encoder cannot glance."""
     return (spec_from_json(stored) or BALANCED).tolerance
+
+
+def resized(spec: EncoderSpec, size: int, depth: int | None) -> EncoderSpec:
+    return replace(spec, size=size, depth=depth, name=str(Name(spec.source, size, depth)))
 
 
 def _from_hub(repository: str) -> tuple[EncoderSpec, ModelFiles]:

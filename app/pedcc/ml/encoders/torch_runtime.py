@@ -3,6 +3,8 @@
 import logging
 import queue
 import threading
+import weakref
+from collections.abc import Callable
 from concurrent.futures import Future
 from typing import NamedTuple
 
@@ -42,13 +44,16 @@ class TorchEncoder(Encoder):
         self._failure: str | None = None
         self._device = device
         self._inputs = Inputs(spec)
-        self._waiting: queue.SimpleQueue[_Call] = queue.SimpleQueue()
+        self._waiting: queue.SimpleQueue[_Call | None] = queue.SimpleQueue()
         self.description = f"PyTorch {str(dtype).removeprefix('torch.')} on {device}"
         self.size = spec.size
         self.dimension = network.dimension
         self.glances = self._inputs.glances
         self.concurrency = 2 * BATCH  # one batch is decoded while another runs
-        threading.Thread(target=self._serve, name="pedcc-batcher", daemon=True).start()
+        # The thread holds this weakly, so that an encoder that nobody uses frees its memory.
+        weakref.finalize(self, self._waiting.put, None)
+        serving = weakref.WeakMethod(self._run_batch), self._waiting
+        threading.Thread(target=_serve, args=serving, name="pedcc-batcher", daemon=True).start()
 
     def encode(self, pixels: Pixels, view: int) -> Floats:
         answer: Future[Floats] = Future()
@@ -59,15 +64,10 @@ class TorchEncoder(Encoder):
         if self._failure:
             raise GpuFailed(self._failure)
 
-    def _serve(self) -> None:
-        while True:
-            # A batch is whatever arrived while the last one ran, so a lone request never waits.
-            batch = [self._waiting.get()]
-            while len(batch) < BATCH and not self._waiting.empty():
-                batch.append(self._waiting.get())
-            for view in VIEWS:
-                if calls := [call for call in batch if call.view == view]:
-                    self._run(calls)
+    def _run_batch(self, batch: list[_Call]) -> None:
+        for view in VIEWS:
+            if calls := [call for call in batch if call.view == view]:
+                self._run(calls)
 
     def _run(self, calls: list[_Call]) -> None:
         try:
@@ -102,6 +102,17 @@ class TorchEncoder(Encoder):
             log.error("%s", self._failure, exc_info=error)
             return GpuFailed(self._failure)
         return error
+
+
+def _serve(run: Callable[[], Callable[[list[_Call]], None] | None], waiting: queue.SimpleQueue[_Call | None]) -> None:
+    while first := waiting.get():
+        # A batch is whatever arrived while the last one ran, so a lone request never waits.
+        batch = [first]
+        while len(batch) < BATCH and not waiting.empty() and (call := waiting.get()):
+            batch.append(call)
+        if method := run():
+            method(batch)
+        del method
 
 
 def _headline(error: Exception) -> str:

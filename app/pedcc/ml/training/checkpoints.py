@@ -34,7 +34,7 @@ def thaw(network: nn.Module, optimiser: Optimizer, data: bytes) -> int:
         owners[owner][name] = value
     network.load_state_dict(owners.pop("network"))
     # Fused optimisers need their state laid out in memory as the parameters are.
-    parameters = optimiser.param_groups[0]["params"]
+    parameters = [parameter for group in optimiser.param_groups for parameter in group["params"]]
     states = {
         int(index): {k: torch.empty_like(parameters[int(index)]).copy_(v) if v.dim() else v for k, v in state.items()}
         for index, state in owners.items()

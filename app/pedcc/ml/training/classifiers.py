@@ -8,6 +8,7 @@ from torch.nn import functional
 
 from pedcc.ml.experts.architectures import PixelBody
 from pedcc.ml.experts.loss import pedcc_loss
+from pedcc.ml.training.augmentation import augmented
 from pedcc.ml.training.recipes import Recipe
 
 _BATCH = 256
@@ -21,6 +22,14 @@ class Classifier(nn.Module, ABC):
 
     @abstractmethod
     def scores(self, features: Tensor) -> Tensor: ...
+
+    def varied(self, pixels: Tensor, targets: Tensor, recipe: Recipe) -> Tensor:
+        """A batch of images [B, 3, H, W], augmented."""
+        return augmented(pixels, jitter=recipe.jitter, mirror=recipe.mirror)
+
+    def paces(self) -> list[tuple[list[nn.Parameter], float]]:
+        """The weights to train, in groups, each with its share of the learning rate."""
+        return [(list(self.parameters()), 1)]
 
     @torch.no_grad()
     def deep_features(self, inputs: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""The one training loop, for heads, whole networks and each phase of refinement."""
+"""The one training loop, for heads, whole networks, encoders and each phase of refinement."""
 
 import math
 import time
@@ -11,7 +11,6 @@ import torch
 from torch import Tensor
 
 from pedcc.errors import Invalid
-from pedcc.ml.training.augmentation import augmented
 from pedcc.ml.training.checkpoints import Checkpoints, freeze, thaw
 from pedcc.ml.training.classifiers import Classifier
 from pedcc.ml.training.recipes import Recipe, Schedule
@@ -42,35 +41,46 @@ class Fitter:
     on_step: Callable[[Step], None] = lambda step: None
     checkpoints: Checkpoints | None = None
 
-    def fit(self, classifier: Classifier, examples: Examples, schedule: Schedule, phase: str = "training") -> None:
-        """Each step's randomness follows from the seed, so a resumed training is the same as an unbroken one."""
+    def fit(
+        self,
+        classifier: Classifier,
+        examples: Examples,
+        schedule: Schedule,
+        phase: str = "training",
+        weights: Tensor | None = None,
+    ) -> None:
+        """Each step's randomness follows from the seed, so a resumed training is the same as an unbroken one.
+
+        `weights` [N], on the CPU, say how often each example is drawn. If `on_step` raises, the training is saved.
+        """
         inputs, targets = examples
         per_epoch, steps = schedule.steps_per_epoch(len(inputs)), schedule.steps(len(inputs))
         optimiser = _optimiser(classifier, schedule)
         saved = self.checkpoints.load(phase) if self.checkpoints is not None else None
         first = thaw(classifier, optimiser, saved) if saved else 0
         seed = zlib.crc32(f"{self.recipe.seed} {phase}".encode())
-        half = torch.autocast(
-            inputs.device.type, torch.bfloat16, enabled=inputs.dim() == 4 and _has_bf16(inputs.device)
-        )
+        half = in_bf16(inputs.device, enabled=inputs.dim() == 4)
         started = last_save = time.monotonic()
         last_read = -math.inf
         classifier.train()
         for step in range(first, steps):
             epoch, position = divmod(step, per_epoch)
             if step == first or position == 0:
-                order = torch.randperm(len(inputs), generator=torch.Generator().manual_seed(seed + epoch))
+                order = _epoch(len(inputs), weights, torch.Generator().manual_seed(seed + epoch))
                 batches = order.to(inputs.device, non_blocking=True).tensor_split(per_epoch)
             seed_random(seed + steps + step, inputs.device)
             batch = inputs[batches[position]].float()
             if batch.dim() == 4:
-                batch = augmented(batch, jitter=self.recipe.jitter, mirror=self.recipe.mirror)
+                batch = classifier.varied(batch, targets[batches[position]], self.recipe)
             with half:
                 features = classifier(batch)
             loss = classifier.loss(features.float(), targets[batches[position]])
-            optimiser.param_groups[0]["lr"] = schedule.rate_at(step, steps)
+            for group in optimiser.param_groups:
+                group["lr"] = group["pace"] * schedule.rate_at(step, steps)
             optimiser.zero_grad()
             torch.autograd.backward(loss)
+            if schedule.clip:
+                torch.nn.utils.clip_grad_norm_(classifier.parameters(), schedule.clip, foreach=True)
             optimiser.step()
 
             done, now = step + 1, time.monotonic()
@@ -78,7 +88,13 @@ class Fitter:
                 recent, last_read = loss.item(), time.monotonic()
                 if not math.isfinite(recent):
                     raise Invalid(f"Training diverged: the loss became NaN by epoch {epoch + 1}.")
-            self.on_step(Step(phase, done, steps, epoch + 1, recent, (now - started) / (done - first) * (steps - done)))
+            left = (now - started) / (done - first) * (steps - done)
+            try:
+                self.on_step(Step(phase, done, steps, epoch + 1, recent, left))
+            except Exception:
+                if self.checkpoints is not None:
+                    self.checkpoints.save(phase, freeze(classifier, optimiser, done))
+                raise
             # A phase that was long enough to be saved is saved at its end too, so that it is never repeated.
             if self.checkpoints is not None and (
                 now - last_save > self.checkpoints.seconds or (done == steps and last_save > started)
@@ -93,10 +109,25 @@ def seed_random(seed: int, device: torch.device) -> None:
         torch.cuda.manual_seed_all(seed)
 
 
+def in_bf16(device: torch.device, *, enabled: bool = True) -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, enabled=enabled and _has_bf16(device))
+
+
+def _epoch(count: int, weights: Tensor | None, random: torch.Generator) -> Tensor:
+    """Rows in a random order. With weights they are drawn at even intervals, so none comes up by luck alone."""
+    order = torch.randperm(count, generator=random)
+    if weights is None:
+        return order
+    edges = weights[order].double().cumsum(0)
+    marks = (torch.arange(count) + torch.rand((), generator=random, dtype=torch.float64)) * edges[-1] / count
+    return order[torch.searchsorted(edges, marks).clamp(max=count - 1)][torch.randperm(count, generator=random)]
+
+
 def _optimiser(classifier: Classifier, schedule: Schedule) -> torch.optim.Optimizer:
+    groups = [{"params": weights, "pace": pace} for weights, pace in classifier.paces()]
     if schedule.optimiser == "sgd":
-        return torch.optim.SGD(classifier.parameters(), momentum=0.9, weight_decay=schedule.weight_decay)
-    return torch.optim.AdamW(classifier.parameters(), weight_decay=schedule.weight_decay, fused=True)
+        return torch.optim.SGD(groups, momentum=0.9, weight_decay=schedule.weight_decay)
+    return torch.optim.AdamW(groups, weight_decay=schedule.weight_decay, fused=True)
 
 
 def _has_bf16(device: torch.device) -> bool:

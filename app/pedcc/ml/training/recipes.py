@@ -15,6 +15,7 @@ class Schedule:
     epochs: int
     least_steps: int = 0  # twelve epochs of a small task would be a few dozen steps
     most_steps: int | None = None
+    clip: float | None = None  # the gradient's greatest length
 
     def steps_per_epoch(self, images: int) -> int:
         return math.ceil(images / self.batch)
