@@ -23,6 +23,8 @@ class Settings(BaseSettings):
     encoder: str | None = None
     encoder_dir: Path | None = None
     keep_images: bool = True
+    tuning: Literal["auto", "manual"] = "auto"
+    tuning_quiet_seconds: NonNegativeFloat = 60
     device: Literal["auto", "cpu", "cuda"] = "auto"
     threads: PositiveInt | None = None
     root_path: str = Field("", pattern=r"^(/[A-Za-z0-9._~-]+)*/?$")

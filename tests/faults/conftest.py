@@ -28,13 +28,14 @@ def name():
 class Cluster:
     """A gateway and a worker on PostgreSQL, Redis and S3, with a relay before S3 that can be cut."""
 
-    def __init__(self, stack, folder, postgres, s3, faults):
+    def __init__(self, stack, folder, postgres, s3, faults, **settings):
         self.redis = stack.enter_context(Redis(folder))
         self.s3 = Relay(s3.port)
         stack.callback(self.s3.close)
         self.settings = QUICK | s3.environment | faults.environment | {"lease_seconds": 4, "shutdown_seconds": 0.5}
         self.settings |= {"database_url": postgres.new_database(), "broker_url": self.redis.url}
         self.settings |= {"storage_url": s3.new_prefix(), "AWS_ENDPOINT_URL": f"http://127.0.0.1:{self.s3.port}"}
+        self.settings |= settings
         self.worker = stack.enter_context(Worker(folder / "worker", **self.settings))
         self.gateway = stack.enter_context(Service(folder / "gateway", **self.settings))
 

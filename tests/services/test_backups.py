@@ -9,6 +9,7 @@ import pytest
 from pedcc import Client, Recogniser
 from pedcc.arrays import unit
 from pedcc.datasets.pack import read_manifest
+from pedcc.datasets.references import digest_of, referenced
 from pedcc.errors import Conflict, Damaged
 from pedcc.imaging.decoder import Decoder
 from pedcc.ml.encoders.encoder import every_view
@@ -153,3 +154,15 @@ class TestStoredFormats:
             (sample,) = read_manifest(pack).samples
             pack.seek(sample.offset)
             assert (sample.label, pack.read(sample.size)[:4]) == ("Päron", b"\x89PNG")
+
+    def test_backup_2_with_registry_0004_and_expert_2(self, tmp_path):
+        own = Recogniser(FIXTURES / "backup-2.zip")
+        assert [own.predict(photo(kind, 50)).label for kind in ("disc", "cross")] == ["Päron", "cross"]
+        assert backups.restore(Settings(data_dir=tmp_path), FIXTURES / "backup-2.zip") == 1
+        assert len(list(tmp_path.glob("store/*/images/*/*"))) == 2 * 10
+
+    def test_pack_2(self):
+        with (FIXTURES / "upload-2.pack").open("rb") as pack:
+            (sample,) = read_manifest(pack).samples
+            pack.seek(sample.offset)
+            assert (sample.label, referenced(pack.read(sample.size))) == ("Päron", digest_of(b"a file"))

@@ -21,14 +21,16 @@ from pedcc.services.library.images import ImageLibrary
 from pedcc.services.tasks import runner
 from pedcc.services.tasks.intake import Intake, Upload
 from pedcc.services.tasks.protocol import Outcome
+from pedcc.services.tasks.retraining import Retraining
 from pedcc.services.trainer.context import TrainerContext
 from pedcc.services.trainer.learn import learn
 from pedcc.services.trainer.rebuild import rebuild
+from pedcc.services.trainer.tuning.tune import tune
 from pedcc.services.versions.model import ImageFile, Model
 from pedcc.settings import Settings
 from tests.support.pictures import zipped
 
-_ENCODERS = {}  # by the name of the default one, since loading takes seconds
+_ENCODERS = {}  # shared, since loading takes seconds
 
 
 class Installation:
@@ -36,10 +38,12 @@ class Installation:
         self.settings = Settings(data_dir=folder / "data", **settings)
         self.backend = backend = Backend(self.settings)
         self.context = TrainerContext(backend)
-        self.context.encoders = encoders = _ENCODERS.setdefault(self.settings.encoder, self.context.encoders)
+        encoders = self.context.encoders
+        encoders._loaded = _ENCODERS
         self.contents, self.library = Contents(backend), ImageLibrary(backend)
         self.collections = CollectionAdmin(backend, SimpleNamespace(forget=lambda _: None), encoders.default)
         self._intake = Intake(backend, Decoder(), encoders.default, SimpleNamespace(dispatch=lambda: None))
+        self.retraining = Retraining(backend, SimpleNamespace(dispatch=lambda: None))
         trainer = SimpleNamespace(run=self._train, keep_warm=lambda: None)
         with mock.patch.object(runner, "TrainerProcess", return_value=trainer):
             self._runner = runner.Runner(backend, "tests")
@@ -66,7 +70,7 @@ class Installation:
         return self.finish(self.submit(files, collection, **options).id)
 
     def rebuild(self, collection="default", **asked):
-        return self.finish(self._intake.rebuild(collection, RebuildRequest(**asked), ADMIN_KEY_ID).id)
+        return self.finish(self.retraining.rebuild(collection, RebuildRequest(**asked), ADMIN_KEY_ID).id)
 
     def configure(self, collection="default", **changes):
         return self.collections.configure(collection, CollectionChange(**changes))
@@ -89,6 +93,6 @@ class Installation:
 
     def _train(self, lease, _):
         try:
-            return (rebuild if lease.rebuild else learn)(self.context, lease, lambda _: None)
+            return {"learn": learn, "rebuild": rebuild, "tuning": tune}[lease.kind](self.context, lease, lambda _: None)
         except Outdated:
             return Outcome(outdated=True)

@@ -85,7 +85,10 @@ class Service(Process):
         folder.mkdir(parents=True, exist_ok=True)
         self.data_dir, self.port = folder / "data", free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        self.settings = {"data_dir": self.data_dir, "admin_key": ADMIN_KEY, "XDG_STATE_HOME": folder} | settings
+        self.settings = {"data_dir": self.data_dir, "admin_key": ADMIN_KEY, "XDG_STATE_HOME": folder}
+        self.settings |= {
+            "tuning": "manual"
+        } | settings  # one that started by itself would take the cores from the tests
         self.http = httpx.Client(base_url=self.url, headers={"Authorization": f"Bearer {ADMIN_KEY}"}, timeout=900)
         super().__init__([*command, "--port", self.port], folder / "gateway.log", environment(**self.settings))
 

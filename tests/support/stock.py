@@ -72,7 +72,9 @@ def stock(folder, collection, old_experts, spec=BALANCED):
             lease, data = _claimed(backend, collection, spec), in_format_1(expert)
             key = save_artifact(backend.store, lease.task_id, 1, data)
             with backend.database.write() as connection:
-                create_if_absent(backend.database, connection, collection, lease.encoder, CollectionSettings(), False)
+                create_if_absent(
+                    backend.database, connection, collection, lease.encoder, CollectionSettings(), False, "manual"
+                )
                 _publish_old(Edit(backend.database, connection, collection), lease, expert, key, len(data))
 
 

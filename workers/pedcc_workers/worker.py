@@ -5,6 +5,7 @@ import os
 import queue
 import socket
 from contextlib import ExitStack
+from functools import partial
 
 from celery import Celery, signals
 
@@ -13,6 +14,8 @@ from pedcc.errors import Misconfigured
 from pedcc.queue.broker import WAKE, Broker
 from pedcc.services.admin.cleanup import start_cleaning
 from pedcc.services.backend import Backend, encoders_for
+from pedcc.services.erasing import erase_local_copies
+from pedcc.services.periodic import PeriodicJob
 from pedcc.services.tasks.dispatcher import Dispatcher
 from pedcc.services.tasks.runner import Runner
 from pedcc.settings import Settings
@@ -38,6 +41,8 @@ def work(settings: Settings) -> None:
         pulse = settings.data_dir / locations.WORKER_PULSE
         stack.callback(Dispatcher(backend.leases, broker.offer, settings.sweep_seconds, pulse.touch).stop)
         stack.callback(start_cleaning(backend).stop, patience=1)
+        erasing = PeriodicJob("erasing of encoders", partial(erase_local_copies, backend), settings.sweep_seconds)
+        stack.callback(erasing.stop, patience=1)
         _run_celery(broker.app, runners)
 
 

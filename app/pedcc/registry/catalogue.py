@@ -110,6 +110,10 @@ class Catalogue:
         with self._database.read() as connection:
             return {name: Version(*version) for name, *version in connection.execute(query)}
 
+    def every_encoder(self) -> dict[str, Pin]:
+        with self._database.read() as connection:
+            return dict(connection.execute(sa.select(collections.c.name, collections.c.encoder)).all())
+
     def setup(self, collection: str) -> Setup | None:
         query = sa.select(collections, versions.c.settings).join(versions).where(collections.c.name == collection)
         with self._database.read() as connection:

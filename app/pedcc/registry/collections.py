@@ -12,6 +12,7 @@ from pedcc.registry.paging import read_page
 from pedcc.registry.tables import (
     classes,
     collections,
+    encoders,
     examples,
     experts,
     images,
@@ -22,7 +23,8 @@ from pedcc.registry.tables import (
     tasks,
     versions,
 )
-from pedcc.schemas.catalogue import CollectionInfo, CollectionSettings
+from pedcc.registry.tuned_encoders import artifact_of
+from pedcc.schemas.catalogue import CollectionInfo, CollectionSettings, TuningMode
 from pedcc.schemas.common import Page, Paging
 
 
@@ -53,9 +55,11 @@ class Collections:
         self._database = database
         self._name_of = name_of
 
-    def create(self, name: str, encoder: Pin, settings: CollectionSettings, keep_images: bool) -> CollectionInfo:
+    def create(
+        self, name: str, encoder: Pin, settings: CollectionSettings, keep_images: bool, tuning: TuningMode = "manual"
+    ) -> CollectionInfo:
         with self._database.write() as connection:
-            if not create_if_absent(self._database, connection, name, encoder, settings, keep_images):
+            if not create_if_absent(self._database, connection, name, encoder, settings, keep_images, tuning):
                 raise Conflict(f"The collection {name!r} already exists.")
             return self._get(connection, name)
 
@@ -69,11 +73,12 @@ class Collections:
         return Page(items=[self._info(row) for row in rows], next=cursor)
 
     def configure(self, name: str, changes: dict[str, Any]) -> tuple[CollectionInfo, set[str]]:
-        """`changes` holds settings, `encoder` or `keep_images`. Also return the store's folders that are to go."""
+        """`changes` holds settings, `encoder`, `keep_images` or `tuning`. Also return the folders to erase."""
         with self._database.write() as connection:
             edit, settings = Edit(self._database, connection, name), dict(changes)
             encoder, keep = settings.pop("encoder", edit.encoder), settings.pop("keep_images", edit.keep_images)
-            connection.execute(collections.update().filter_by(name=name).values(keep_images=keep))
+            unversioned = {"keep_images": keep, "tuning": settings.pop("tuning", collections.c.tuning)}
+            connection.execute(collections.update().filter_by(name=name).values(**unversioned))
             folders = forget_files(connection, name) if edit.keep_images and not keep else set()
             encoding = edit.encoding
             edit.settings |= settings
@@ -90,6 +95,8 @@ class Collections:
                         "Change it with a rebuild, or remove those images first."
                     )
                 edit.end(examples, unencoded)
+            if "encoder" in changes and edit.encoder and not artifact_of(edit.encoder):
+                edit.encoder = edit.encoder | {"named": True}
             edit.record(f"Changed the settings: {', '.join(changes)}.")
             return self._get(connection, name), folders
 
@@ -104,10 +111,11 @@ class Collections:
             collection_id = collection_id or connection.scalar(sa.select(collections.c.id).filter_by(name=name))
             if not (collection_id or uploads):
                 raise no_such_collection(name)
-            artifacts = connection.scalars(sa.select(networks.c.artifact).filter_by(collection_id=collection_id)).all()
+            stored = (sa.select(t.c.artifact).filter_by(collection_id=collection_id) for t in (networks, encoders))
+            artifacts = connection.scalars(sa.union(*stored)).all()
             connection.execute(summaries.delete().where(summaries.c.task_id.in_(sa.select(tasks.c.id).where(own))))
             connection.execute(tasks.delete().where(own))
-            for table in (outputs, examples, networks, classes, experts, versions):
+            for table in (outputs, examples, networks, classes, experts, encoders, versions):
                 connection.execute(table.delete().where(table.c.collection_id == collection_id))
             gone = images.delete().filter_by(collection=name).returning(images.c.folder)
             folders = set(connection.scalars(gone)) - {None}
@@ -122,4 +130,5 @@ class Collections:
         return self._info(row)
 
     def _info(self, row: sa.RowMapping) -> CollectionInfo:
-        return CollectionInfo.model_validate({**row, **row["settings"], "encoder": self._name_of(row["encoder"])})
+        encoder = {"encoder": self._name_of(row["encoder"]), "tuned": bool(artifact_of(row["encoder"]))}
+        return CollectionInfo.model_validate({**row, **row["settings"], **encoder})

@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from pedcc.errors import Conflict
 from pedcc.registry.database import Database, in_chunks
+from pedcc.registry.retention import ARTIFACTS_IN_USE
 from pedcc.registry.tables import (
     collections,
     examples,
@@ -15,7 +16,6 @@ from pedcc.registry.tables import (
     installation,
     keys,
     metadata,
-    networks,
     sweeps,
     tasks,
 )
@@ -24,7 +24,7 @@ from pedcc.schemas.tasks import ENDED
 
 def artifacts_of(database: Database) -> list[str]:
     with database.read() as connection:
-        return sorted(set(connection.scalars(sa.select(networks.c.artifact))) - {None})
+        return sorted(set(connection.scalars(ARTIFACTS_IN_USE)) - {None})
 
 
 def kept_files(database: Database) -> list[tuple[str, str]]:

@@ -11,7 +11,7 @@ from pedcc.errors import NotFound
 from pedcc.registry.database import Database, in_chunks
 from pedcc.registry.features import Encoding
 from pedcc.registry.tables import classes, collections, examples, held_at, images, outputs, versions
-from pedcc.schemas.catalogue import CollectionSettings, VersionInfo
+from pedcc.schemas.catalogue import CollectionSettings, TuningMode, VersionInfo
 
 Row = Mapping[Any, Any]
 Pin = dict[str, Any] | None  # an encoder, as it is stored
@@ -34,10 +34,23 @@ def no_such_collection(name: str) -> NotFound:
 
 
 def create_if_absent(
-    database: Database, connection: sa.Connection, name: str, encoder: Pin, settings: CollectionSettings, keep: bool
+    database: Database,
+    connection: sa.Connection,
+    name: str,
+    encoder: Pin,
+    settings: CollectionSettings,
+    keep: bool,
+    tuning: TuningMode,
 ) -> bool:
     """Create the collection at version 0, unless it exists. Return whether it was created."""
-    row = {"id": uuid.uuid4().hex, "name": name, "encoder": encoder, "keep_images": keep, "version": 0}
+    row = {
+        "id": uuid.uuid4().hex,
+        "name": name,
+        "encoder": encoder,
+        "keep_images": keep,
+        "tuning": tuning,
+        "version": 0,
+    }
     insert = database.insert_if_absent(collections).values(**row, created_at=database.now)
     if created := connection.scalar(insert.returning(collections.c.id)):
         first = {"number": 0, "change": "Created the collection.", "settings": settings.model_dump()}
@@ -90,6 +103,7 @@ class Edit:
         self.collection_id: str = collection.id
         self.encoder: Pin = collection.encoder
         self.keep_images: bool = collection.keep_images
+        self.purges: int = collection.purges
         self.version: int = collection.version + 1  # which `record` makes
         self.settings: dict[str, Any] = dict(self.earlier(collection.version)["settings"])
         self._gains: Counter[tuple[str, int, str]] = Counter()  # of images, by `_OUTPUT`

@@ -9,8 +9,9 @@ import sqlalchemy as sa
 from pedcc.errors import Conflict, Invalid, NotFound, some
 from pedcc.registry.database import Database
 from pedcc.registry.editing import Edit, Row, content
-from pedcc.registry.tables import classes, examples, experts, held_at, networks, outputs, tasks
+from pedcc.registry.tables import classes, examples, experts, held_at, networks, outputs, tasks, versions
 from pedcc.registry.tasks import no_such_task
+from pedcc.registry.tuned_encoders import switch_to
 from pedcc.registry.undoing import take_back
 from pedcc.schemas.catalogue import ClassChange, VersionInfo
 
@@ -56,13 +57,14 @@ class Editor:
     def undo(self, task_id: str) -> VersionInfo:
         with self._database.read() as connection:
             task = connection.execute(sa.select(tasks).filter_by(id=task_id)).one_or_none()
+            published = task and connection.scalar(sa.select(sa.exists().where(versions.c.task_id == task_id)))
         if task is None:
             raise no_such_task(task_id)
         if task.status != "succeeded":
             raise Conflict(f"The task is {task.status}, so it has changed nothing.")
-        if task.kind == "rebuild":
+        if task.kind in ("rebuild", "tuning") and published:
             raise Conflict(
-                "A rebuild is not undone alone. Rebuild on the earlier encoder, or restore version "
+                f"A {task.kind} is not undone alone. Rebuild on the earlier encoder, or restore version "
                 f"{task.version - 1}, which takes back the changes since as well."
             )
         with self._editing(task.collection) as edit:
@@ -84,7 +86,8 @@ class Editor:
                 edit.end(table, [row for key, row in now.items() if key not in then])
                 edit.add(table, [row for key, row in then.items() if key not in now])
             earlier = edit.earlier(version)
-            edit.settings, edit.encoder = earlier["settings"], earlier["encoder"]
+            edit.settings = earlier["settings"]
+            switch_to(edit, earlier["encoder"])
             return edit.record(f"Restored version {version}.")
 
     @contextmanager

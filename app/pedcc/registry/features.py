@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from pedcc.registry.database import Database, in_chunks
-from pedcc.registry.tables import features
+from pedcc.registry.tables import features, images
 
-_PROVENANCE = ("name", "revision", "tolerance")  # of an encoder; these do not shape its features
+_PROVENANCE = ("name", "revision", "tolerance", "named")  # of an encoder; these do not shape its features
 
 
 class Encoding(NamedTuple):
@@ -43,3 +43,9 @@ def read_features(database: Database, image_ids: Collection[str], encoding: Enco
         with database.read() as connection:
             found.update(connection.execute(wanted.where(features.c.image_id.in_(chunk))).all())
     return found
+
+
+def drop_features(connection: sa.Connection, collection: str, plain: str) -> None:
+    """All that one encoder gave, at any pixel range."""
+    own = features.c.image_id.in_(sa.select(images.c.id).filter_by(collection=collection))
+    connection.execute(features.delete().where(own, features.c.encoding.startswith(plain)))

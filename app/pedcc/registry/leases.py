@@ -9,10 +9,13 @@ from pedcc.registry.database import Database
 from pedcc.registry.ordering import Turn
 from pedcc.registry.tables import summaries, tasks
 from pedcc.registry.tasks import WAITING, TaskSummary
-from pedcc.schemas.tasks import EvaluationQuery, Progress, RebuildRequest, TaskOptions
+from pedcc.schemas.catalogue import TuningMode
+from pedcc.schemas.tasks import EvaluationQuery, Kind, Progress, RebuildRequest, TaskOptions, TuningRequest
 
 STARTING = Progress(stage="starting", done=0, total=0)
-_IS_LONG = tasks.c.kind == "rebuild"
+# Long tasks save their work as they go, and wait for those of a lower rank.
+_RANKS = {"rebuild": 1, "tuning": 2}
+_RANK = sa.case(_RANKS, value=tasks.c.kind, else_=0)
 
 
 class LeaseLost(Exception):
@@ -32,9 +35,12 @@ class Lease:
     options: TaskOptions
     evaluation: EvaluationQuery | None
     rebuild: RebuildRequest | None
-    encoder: dict[str, Any] | None  # for a new collection, as is the next; for a rebuild, the one to go to
+    encoder: dict[str, Any] | None  # see `tables.tasks`, also for `keep_images` and `tuning`
     keep_images: bool
     turn: Turn
+    kind: Kind = "learn"
+    tune: TuningRequest | None = None
+    tuning: TuningMode = "manual"
 
 
 class Leases:
@@ -48,15 +54,15 @@ class Leases:
         with self._database.read() as connection:
             return connection.execute(sa.select(sa.func.count()).where(self._claimable)).scalar_one()
 
-    def give_way(self) -> None:
-        """For a rebuild, which saves its work as it goes: raise `Outdated` if a shorter task is waiting."""
+    def give_way(self, lease: Lease) -> None:
+        """For a long task: raise `Outdated` if a shorter task is waiting."""
         with self._database.read() as connection:
-            if connection.scalar(sa.select(sa.exists().where(self._claimable, ~_IS_LONG))):
+            if connection.scalar(sa.select(sa.exists().where(self._claimable, _RANKS[lease.kind] > _RANK))):
                 raise Outdated
 
     def claim(self, owner: str) -> Lease | None:
-        """Take the task that has waited longest, and a rebuild only if there is no other."""
-        oldest = sa.select(tasks).where(self._claimable).order_by(_IS_LONG, tasks.c.position).limit(1)
+        """Take the task that has waited longest, among those of the lowest rank."""
+        oldest = sa.select(tasks).where(self._claimable).order_by(_RANK, tasks.c.position).limit(1)
         with self._database.write() as connection:
             row = connection.execute(oldest.with_for_update(skip_locked=True)).one_or_none()
             if row is None:
@@ -80,6 +86,9 @@ class Leases:
             row.encoder,
             row.keep_images,
             Turn(row.position, row.base_version),
+            row.kind,
+            None if row.tune is None else TuningRequest(**row.tune),
+            row.tuning,
         )
 
     def renew(self, lease: Lease, progress: Progress) -> None:

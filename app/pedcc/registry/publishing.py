@@ -55,7 +55,8 @@ def publish(database: Database, lease: Lease, learned: Learned, summary: TaskSum
     It returns warnings for the task, or raises to call the publishing off.
     """
     with database.write() as connection:
-        create_if_absent(database, connection, lease.collection, lease.encoder, CollectionSettings(), lease.keep_images)
+        new = lease.collection, lease.encoder, CollectionSettings(), lease.keep_images, lease.tuning
+        create_if_absent(database, connection, *new)
         edit = Edit(database, connection, lease.collection)
         if learned.pixel_range and not edit.settings.get("pixel_range"):
             edit.settings["pixel_range"] = learned.pixel_range

@@ -1,6 +1,7 @@
 """Erase an image or an expert from every version. The caller then erases the files that this returns.
 
 Each purge raises the collection's `purges`, so that sums which were cached before it are not used again.
+If the serving encoder was tuned on a purged image, a tuning is queued to replace it.
 """
 
 from collections.abc import Collection
@@ -13,6 +14,8 @@ from pedcc.registry.editing import Edit
 from pedcc.registry.editor import no_such_expert
 from pedcc.registry.relabelling import no_such_image
 from pedcc.registry.tables import collections, examples, experts, images, networks, sweeps, tasks
+from pedcc.registry.tuned_encoders import taint
+from pedcc.registry.tunings import queue_unless_under_way
 from pedcc.registry.undoing import take_back
 from pedcc.schemas.catalogue import VersionInfo
 from pedcc.schemas.tasks import ENDED
@@ -23,6 +26,7 @@ class Purged(NamedTuple):
     files: list[tuple[str, str]]  # folder, digest
     sweeps: list[int]  # which find these files, should the caller not get to erase them
     stopped_tasks: Collection[str]  # that can no longer be retried, since their uploads may hold the same images
+    retunes: bool  # the serving encoder learned a purged image
     artifacts: Collection[str] = ()
     summed_in: Collection[str] = ()  # experts of release 0.1, whose files still hold the image's features
 
@@ -67,7 +71,9 @@ def _erase(edit: Edit, image_ids: Collection[str], change: str) -> Purged:
         for folder in {folder for folder, _ in files}
     ]
     connection.execute(collections.update().filter_by(id=edit.collection_id).values(purges=collections.c.purges + 1))
-    return Purged(edit.record(change), files, notes, _give_up_uploads(edit) if image_ids else ())
+    if retunes := taint(edit, image_ids):
+        queue_unless_under_way(edit)
+    return Purged(edit.record(change), files, notes, _give_up_uploads(edit) if image_ids else (), retunes)
 
 
 def _give_up_uploads(edit: Edit) -> Collection[str]:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from pedcc.errors import Conflict, some
 from pedcc.registry.database import Database
-from pedcc.registry.editing import Edit, Row
+from pedcc.registry.editing import Edit, Pin, Row
 from pedcc.registry.features import Encoding
 from pedcc.registry.leases import Lease, Outdated, end_task
 from pedcc.registry.publishing import NewNetwork
@@ -24,6 +24,7 @@ from pedcc.registry.tables import (
     tasks,
 )
 from pedcc.registry.tasks import TaskSummary
+from pedcc.registry.tuned_encoders import switch_to
 from pedcc.schemas.tasks import ENDED, TaskOptions
 
 
@@ -31,6 +32,8 @@ class Material(NamedTuple):
     """An example, and what there is of its image."""
 
     image_id: str | None
+    copy_group: str | None
+    name: str | None
     task_id: str
     expert_id: str
     class_id: str
@@ -49,10 +52,18 @@ class Retrained(NamedTuple):
 
 @dataclass(frozen=True)
 class Rebuilt:
-    encoder_name: str
+    change: str
+    encoder: Pin
     encoding: Encoding
     experts: dict[str, Retrained | None]  # None: its network takes pixels, and stays as it is
     labelled_by: dict[str, str]  # for each image that was trained on, the task whose label it learned
+
+
+class Premise(NamedTuple):
+    """What a tuning's work rests on. If either changes, it starts again."""
+
+    encoding: Encoding  # the serving encoder's
+    purges: int
 
 
 def materials(database: Database, collection_id: str, encoding: Encoding) -> list[Material]:
@@ -68,6 +79,12 @@ def recipes(database: Database, collection_id: str) -> dict[str, TaskOptions]:
         return {expert_id: TaskOptions(**options) for expert_id, options in rows}
 
 
+def require_kept(database: Database, collection_id: str) -> None:
+    """Enough images for an encoder that has seen none of them."""
+    with database.read() as connection:
+        _losses(connection, collection_id, _materials(connection, collection_id, Encoding("", "")))
+
+
 def require_rebuildable(database: Database, collection: str, collection_id: str, encoding: Encoding) -> None:
     under_way = sa.select(tasks.c.id).filter_by(collection=collection, kind="rebuild")
     with database.read() as connection:
@@ -76,13 +93,22 @@ def require_rebuildable(database: Database, collection: str, collection_id: str,
         _losses(connection, collection_id, _materials(connection, collection_id, encoding))
 
 
-def publish_rebuild(database: Database, lease: Lease, rebuilt: Rebuilt, summary: TaskSummary) -> int:
-    """Return the new version. Raises `Outdated` if something was taught since the trainer last looked."""
-    assert lease.rebuild
+def keep_encoder(database: Database, lease: Lease, premise: Premise, summary: TaskSummary) -> None:
+    """End a tuning that publishes nothing."""
     with database.write() as connection:
-        edit = Edit(database, connection, lease.collection)
-        edit.encoder = lease.encoder
-        edit.settings["pixel_range"] = lease.rebuild.pixel_range or edit.settings.get("pixel_range")
+        edit = _editing(database, connection, lease, premise)
+        end_task(database, connection, lease, "succeeded", summary, version=edit.version - 1)
+
+
+def publish_rebuild(
+    database: Database, lease: Lease, rebuilt: Rebuilt, summary: TaskSummary, premise: Premise | None = None
+) -> int:
+    """Return the new version. Raises `Outdated` if something was taught since the trainer last looked."""
+    with database.write() as connection:
+        edit = _editing(database, connection, lease, premise)
+        switch_to(edit, rebuilt.encoder)
+        if lease.rebuild and lease.rebuild.pixel_range:
+            edit.settings["pixel_range"] = lease.rebuild.pixel_range
         found = _materials(connection, edit.collection_id, edit.encoding)
         untrained = (m.counts and m.encoded and m.output >= 0 and m.expert_id not in rebuilt.experts for m in found)
         if edit.encoding != rebuilt.encoding or any(m.folder and not m.encoded for m in found) or any(untrained):
@@ -107,7 +133,14 @@ def publish_rebuild(database: Database, lease: Lease, rebuilt: Rebuilt, summary:
         edit.end(networks, old)
         new = ((row["expert_id"], rebuilt.experts.get(row["expert_id"])) for row in old)
         edit.add(networks, [(found.network if found else NewNetwork()).row(expert_id) for expert_id, found in new])
-        return edit.record(f"Rebuilt on the encoder {rebuilt.encoder_name}.", task_id=lease.task_id).version
+        return edit.record(rebuilt.change, task_id=lease.task_id).version
+
+
+def _editing(database: Database, connection: sa.Connection, lease: Lease, premise: Premise | None) -> Edit:
+    edit = Edit(database, connection, lease.collection)
+    if premise and premise != (edit.encoding, edit.purges):
+        raise Outdated
+    return edit
 
 
 def _output(row: Row, rebuilt: Rebuilt) -> int:
@@ -119,7 +152,7 @@ def _output(row: Row, rebuilt: Rebuilt) -> int:
 
 def _materials(connection: sa.Connection, collection_id: str, encoding: Encoding) -> list[Material]:
     query = sa.select(
-        *examples.c["image_id", "task_id", "expert_id", "class_id", "output", "images"],
+        *examples.c["image_id", "copy_group", "name", "task_id", "expert_id", "class_id", "output", "images"],
         COUNTING,
         *images.c["digest", "folder"],
         encoding.covers(examples.c.image_id),
@@ -139,8 +172,8 @@ def _losses(connection: sa.Connection, collection_id: str, found: Sequence[Mater
     labels = dict(connection.execute(named).all())
     if bare := sorted(labels[class_id] for class_id, count in lost.items() if 2 * count > held[class_id]):
         raise Conflict(
-            f"A rebuild needs kept images, and these classes have none, or under half of theirs: {some(bare, 20)}. "
-            "Turn on keep_images and send their photos again, or send others with `replace`."
+            f"A rebuild or a tuning needs kept images, and these classes have none, or under half of theirs: "
+            f"{some(bare, 20)}. Turn on keep_images and send their photos again, or send others with `replace`."
         )
     thinned = sorted(labels[class_id] for class_id in +lost)
     return [f"Of {some(thinned)}, {lost.total():,} images were not kept, and no longer count."] if thinned else []

@@ -6,8 +6,10 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from pedcc.registry.database import Database, in_chunks
-from pedcc.registry.features import Encoding
-from pedcc.registry.tables import collections, examples, features, images, networks, summaries, sweeps, tasks, versions
+from pedcc.registry.features import Encoding, drop_features
+from pedcc.registry.tables import collections, encoders, examples, images, networks, summaries, sweeps, tasks, versions
+
+ARTIFACTS_IN_USE = sa.union(sa.select(networks.c.artifact), sa.select(encoders.c.artifact))
 
 
 class Sweep(NamedTuple):
@@ -37,7 +39,7 @@ def running_tasks_and_artifacts(database: Database) -> tuple[set[str], set[str]]
     """In that order: a task that publishes between the two reads then shows in both, never in neither."""
     with database.read() as connection:
         running = set(connection.scalars(sa.select(tasks.c.id).where(tasks.c.status == "running")))
-        return running, set(connection.scalars(sa.select(networks.c.artifact)))
+        return running, set(connection.scalars(ARTIFACTS_IN_USE))
 
 
 def purges(database: Database) -> dict[str, int]:
@@ -90,5 +92,4 @@ def _drop_abandoned_encoding(connection: sa.Connection, task_id: str) -> None:
     awaited = sa.select(tasks.c.encoder).filter_by(collection=task.collection, has_upload=True)
     key = Encoding.of(task.encoder, None).plain
     if all(Encoding.of(pin, None).plain != key for query in (used, awaited) for pin in connection.scalars(query)):
-        own = features.c.image_id.in_(sa.select(images.c.id).filter_by(collection=task.collection))
-        connection.execute(features.delete().where(own, features.c.encoding.startswith(key)))
+        drop_features(connection, task.collection, key)

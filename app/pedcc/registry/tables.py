@@ -52,6 +52,7 @@ collections = sa.Table(
     _required("name", sa.Text, unique=True),
     _required("encoder", sa.JSON),  # the present version's; JSON's null for none
     _required("keep_images", sa.Boolean, server_default=sa.false()),  # of no version: a restore must not turn it on
+    _required("tuning", sa.Text, server_default="manual"),  # of no version either
     _required("purges", sa.Integer, server_default="0"),  # how often something was erased; see `purging`
     _required("version", sa.Integer),
     _required("finds_pixel_range", sa.Boolean, server_default=sa.true()),  # from its first task with deep images
@@ -110,6 +111,21 @@ networks = sa.Table(
     # Null, unless release 0.1 wrote the artifact, with the sums of its images and some of their features.
     # Then: those of its photos, by position, that have since got a record.
     sa.Column("adopted", sa.JSON(none_as_null=True)),
+)
+
+# Tuned encoders. A version whose encoder has no row here can no longer be restored.
+encoders = sa.Table(
+    "encoders",
+    metadata,
+    _position(),
+    _required("collection_id", sa.Text, sa.ForeignKey("collections.id"), index=True),
+    _required("task_id", sa.Text),
+    _required("artifact", sa.Text, unique=True),
+    _required("encoding", sa.Text),  # `Encoding.plain`
+    _required("origin", sa.JSON),  # the untuned encoder that the collection had, or that was named
+    _required("trained_on", sa.JSON),  # image ids
+    _required("published", sa.Boolean, server_default=sa.false()),
+    _required("tainted", sa.Boolean, server_default=sa.false()),  # one of those images was purged
 )
 
 # One for each distinct file of a collection. It is written before the version that first holds it.
@@ -192,7 +208,7 @@ tasks = sa.Table(
     sa.Column("owner", sa.Text),
     _required("held_until", sa.Double),  # the lease of a running task, or the back-off of a queued one
     _required("progress", sa.JSON),
-    _required("has_upload", sa.Boolean),  # or for a rebuild, its work so far: it can be run or retried
+    _required("has_upload", sa.Boolean),  # or for a rebuild or a tuning, its work so far: it can be run or retried
     sa.Column("idempotency_key", sa.Text),
     _required("fingerprint", sa.Text),
     sa.Column("expert_id", sa.Text),
@@ -203,8 +219,12 @@ tasks = sa.Table(
     _required("options", sa.JSON),
     _required("evaluation", sa.JSON),  # what to score; JSON's null for a task that learns
     sa.Column("rebuild", sa.JSON),  # what was asked of one
-    _required("encoder", sa.JSON),  # for a new collection, as is the next; for a rebuild, the one to go to
+    sa.Column("tune", sa.JSON),  # what was asked of a tuning
+    _required("encoder", sa.JSON),  # for a new collection, as are the next two; otherwise the one that was asked for
     _required("keep_images", sa.Boolean, server_default=sa.false()),
+    _required("tuning", sa.Text, server_default="manual"),
+    sa.Column("announced", sa.JSON(none_as_null=True)),  # see `announcements`, also for the next
+    sa.Column("loading_until", sa.Double),
     sa.UniqueConstraint("collection", "idempotency_key"),
 )
 

@@ -11,10 +11,11 @@ from pedcc.errors import Conflict, Invalid, NotFound, Unauthenticated
 from pedcc.registry.database import Database
 from pedcc.registry.paging import read_page
 from pedcc.registry.tables import collections, keys, summaries, tasks
+from pedcc.schemas.catalogue import TuningMode
 from pedcc.schemas.common import ListQuery, Page
 from pedcc.schemas.keys import ADMIN_KEY_ID
 from pedcc.schemas.reports import Report
-from pedcc.schemas.tasks import ENDED, EvaluationQuery, Kind, RebuildRequest, Task, TaskOptions
+from pedcc.schemas.tasks import ENDED, EvaluationQuery, Kind, RebuildRequest, Task, TaskOptions, TuningRequest
 
 WAITING = {"status": "queued", "owner": None}
 
@@ -44,10 +45,12 @@ class NewTask:
     encoder: dict[str, Any] | None
     fingerprint: str
     idempotency_key: str | None
-    key_id: str = ADMIN_KEY_ID
+    key_id: str | None = ADMIN_KEY_ID  # None: the service itself
     keep_images: bool = False
+    tuning: TuningMode = "manual"
     kind: Kind = "learn"
     rebuild: RebuildRequest | None = None
+    tune: TuningRequest | None = None
 
 
 class Tasks:
@@ -75,8 +78,8 @@ class Tasks:
             if report is not None:
                 return Report(**report)
             task = _get(connection, task_id)
-        if task.kind not in ("learn", "evaluate"):
-            raise Conflict("Only tasks that learn or evaluate have a report.")
+        if task.kind not in ("learn", "evaluate", "tuning"):
+            raise Conflict("Only tasks that learn, evaluate or tune have a report.")
         if task.status == "succeeded":
             raise Conflict("The task's report has expired (PEDCC_REPORT_SECONDS).")
         raise Conflict("A task has a report once it has succeeded.")
@@ -136,9 +139,9 @@ def add_task(
     return bool(added)
 
 
-def _key_name(connection: sa.Connection, key_id: str) -> str | None:
+def _key_name(connection: sa.Connection, key_id: str | None) -> str | None:
     """A key that ended with its collection during the upload must not bring that collection back."""
-    if key_id == ADMIN_KEY_ID:
+    if key_id in (ADMIN_KEY_ID, None):
         return None
     key = connection.execute(sa.select(keys.c.name).filter_by(id=key_id).with_for_update(read=True)).one_or_none()
     if key is None:

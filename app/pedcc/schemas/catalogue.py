@@ -2,7 +2,7 @@
 
 import json
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, Field, WithJsonSchema, field_validator
 
@@ -10,6 +10,7 @@ from pedcc.schemas.common import CollectionName, CollectionQuery, EncoderChoice,
 from pedcc.schemas.predictions import Scoring
 
 MOST_METADATA = 16_384
+TuningMode = Literal["auto", "manual"]
 
 
 def _rising(ends: tuple[float, float]) -> tuple[float, float]:
@@ -90,6 +91,7 @@ class CollectionChange(Request):
         None, description="Black and white in 16-bit and float images. The first task with such files sets it."
     )
     keep_images: bool | None = Field(None, description="Keep each taught file. Turning it off erases them.")
+    tuning: TuningMode | None = Field(None, description="`manual` tunes the encoder only when asked.")
 
 
 class NewCollection(CollectionChange):
@@ -99,7 +101,9 @@ class NewCollection(CollectionChange):
 class CollectionInfo(CollectionSettings):
     name: str
     encoder: str
+    tuned: bool = Field(False, description="Whether the encoder was tuned on this collection's images.")
     keep_images: bool = False
+    tuning: TuningMode = "manual"
     version: int
     classes: int
     experts: int

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-Method = Literal["validation", "leave-one-out", "training", "evaluation"]
+Method = Literal["validation", "leave-one-out", "training", "evaluation", "held-out"]
 
 
 class Score(BaseModel):
@@ -56,6 +56,23 @@ class Changes(BaseModel):
     broken: list[Mistake] = Field(description="The scored version's mistakes that it did not make.")
 
 
+class EncoderScore(BaseModel):
+    encoder: str
+    tuned: bool
+    accuracy: float = Field(description="On the held-out images, each class counting alike.")
+    images_per_second: float = Field(description="Of the encoder alone, on the worker.")
+
+
+class TuningReport(BaseModel):
+    published: bool = Field(description="Whether the collection has another encoder now.")
+    reversible: bool = Field(True, description="False if a purge has erased the encoder that it replaced.")
+    summary: str = Field(description="What happened and why, in plain words.")
+    before: EncoderScore | None = Field(None, description="Null if there were too few images to compare.")
+    after: EncoderScore | None = Field(None, description="Of the tuned encoder, also if it was not published.")
+    trained_on: int = 0
+    steps: int = 0
+
+
 class Report(Score):
     method: Method = Field(description="Where the scores come from. Only `training` scores images that were seen.")
     classes: list[ClassScore]
@@ -70,3 +87,4 @@ class Report(Score):
     refinement: list[Round] = []
     unknown: int | None = Field(None, description="In an evaluation, the images flagged as unknown.")
     changes: Changes | None = None
+    tuning: TuningReport | None = None

@@ -10,7 +10,8 @@ from pedcc.schemas.common import CollectionQuery, EncoderChoice, Label, Request
 from pedcc.schemas.predictions import Scoring
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
-Kind = Literal["learn", "evaluate", "rebuild", "change"]
+Kind = Literal["learn", "evaluate", "rebuild", "tuning", "change"]
+Preference = Literal["accuracy", "speed"]
 ENDED = ("succeeded", "failed", "cancelled")
 
 
@@ -71,13 +72,19 @@ class RebuildRequest(Request):
     pixel_range: PixelRange | None = None
 
 
+class TuningRequest(Request):
+    minutes: float | None = Field(None, ge=0.1, le=1440, description="About how long it may take.")
+    encoder: EncoderChoice | None = Field(None, description="Tune this one. By default the images choose.")
+    prefer: Preference | None = Field(None, description="Lean toward a larger or a smaller encoder.")
+
+
 class Progress(BaseModel):
     stage: str
     done: int
     total: int
     epoch: int | None = None
     loss: float | None = None
-    seconds_left: float | None = Field(None, description="In this stage.")
+    seconds_left: float | None = Field(None, description="In this stage, or for a tuning in all.")
 
 
 class Skipped(BaseModel):
@@ -102,7 +109,7 @@ class Task(BaseModel):
     version: int | None
     error: str | None
     attempts: int
-    key_id: str | None = Field(None, description="Of the key that sent it, or `admin`.")
+    key_id: str | None = Field(None, description="Of the key that sent it, or `admin`. Null if it started by itself.")
     key_name: str | None = None
     created_at: datetime
     ended_at: datetime | None

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from pedcc.errors import Misconfigured
 from pedcc.ml.encoders.loading import Encoders
+from pedcc.ml.encoders.tuned_files import TunedFiles
 from pedcc.registry.catalogue import Catalogue
 from pedcc.registry.database import Database
 from pedcc.registry.keys import Keys
@@ -27,6 +28,7 @@ class Backend:
         self.catalogue = Catalogue(self.database)
         self.records = Records(self.database)
         self.keys = Keys(self.database)
+        self.tuned_files = TunedFiles(settings.data_dir / "tuned", self.artifact)
 
     def artifact(self, key: str) -> bytes:
         return load_artifact(self.store, key)
@@ -43,7 +45,7 @@ def _scratch_folder(settings: Settings) -> Path:
     return folder
 
 
-def encoders_for(settings: Settings, *, bulk: bool = False) -> Encoders:
+def encoders_for(settings: Settings, tuned: TunedFiles | None = None, *, bulk: bool = False) -> Encoders:
     return Encoders(
         settings.cache_dir,
         settings.encoder,
@@ -51,4 +53,5 @@ def encoders_for(settings: Settings, *, bulk: bool = False) -> Encoders:
         device=settings.device,
         threads=settings.threads,
         bulk=bulk,
+        tuned=tuned,
     )

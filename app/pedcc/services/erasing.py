@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 
 from pedcc.errors import Unavailable
-from pedcc.registry import retention
+from pedcc.registry import retention, tuned_encoders
 from pedcc.registry.purging import Purged
 from pedcc.services.backend import Backend
 from pedcc.services.versions import sums_cache
@@ -19,7 +20,7 @@ def sweep(backend: Backend, task_id: str | None = None) -> None:
         retention.end_sweeps(backend.database, [due.position])
 
 
-def erase_purged(backend: Backend, purged: Purged) -> None:
+def erase_purged(backend: Backend, collection: str, purged: Purged) -> None:
     with suppress(Unavailable):
         for key in [*purged.artifacts, *(key for file in purged.files for key in keys_of(*file))]:
             backend.store.delete(key)
@@ -27,7 +28,19 @@ def erase_purged(backend: Backend, purged: Purged) -> None:
         for task_id in purged.stopped_tasks:
             sweep(backend, task_id)
         sums_cache.erase_stale(backend)
+        erase_retired_encoders(backend, collection)
         retention.end_sweeps(backend.database, purged.sweeps)
+
+
+def erase_retired_encoders(backend: Backend, collection: str | None = None) -> None:
+    for key in tuned_encoders.retire(backend.database, collection):
+        backend.store.delete(key)
+    erase_local_copies(backend)
+
+
+def erase_local_copies(backend: Backend) -> None:
+    """Of the tuned encoders that the registry has let go of. Each gateway and worker has its own."""
+    backend.tuned_files.erase_all_but(partial(tuned_encoders.stored_artifacts, backend.database))
 
 
 def erase_folders(backend: Backend, folders: Iterable[str]) -> None:

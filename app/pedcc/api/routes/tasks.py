@@ -14,7 +14,7 @@ from pedcc.api.uploads import LABELLED_BODY, json_body, labelled_images
 from pedcc.schemas.catalogue import VersionInfo
 from pedcc.schemas.common import CollectionQuery, Identifier, ListQuery, Page
 from pedcc.schemas.reports import Report
-from pedcc.schemas.tasks import ENDED, EvaluationQuery, Preview, RebuildRequest, Task, TaskQuery
+from pedcc.schemas.tasks import ENDED, EvaluationQuery, Preview, RebuildRequest, Task, TaskQuery, TuningRequest
 from pedcc.services.auth.access import Caller
 
 log = logging.getLogger(__name__)
@@ -76,7 +76,18 @@ async def create_rebuild(
 ) -> Task:
     """Learn the kept images afresh, as for another encoder. The present version answers meanwhile."""
     asked = await read_json(request, RebuildRequest)
-    task = await asyncio.to_thread(gateway.intake.rebuild, query.collection, asked, caller.key_id)
+    task = await asyncio.to_thread(gateway.retraining.rebuild, query.collection, asked, caller.key_id)
+    response.headers["Location"] = f"/tasks/{task.id}"
+    return task
+
+
+@router.post("/tunings", status_code=202, openapi_extra=json_body(TuningRequest))
+async def create_tuning(
+    request: Request, response: Response, gateway: Services, caller: Teacher, query: InCollection
+) -> Task:
+    """Train the encoder on the kept images, and switch to it if it is better. The report says which."""
+    asked = await read_json(request, TuningRequest)
+    task = await asyncio.to_thread(gateway.retraining.tune, query.collection, asked, caller.key_id)
     response.headers["Location"] = f"/tasks/{task.id}"
     return task
 

@@ -10,7 +10,7 @@ from pedcc.schemas.catalogue import CollectionChange, CollectionInfo, Collection
 from pedcc.schemas.common import Page, Paging
 from pedcc.services.auth.access import Access
 from pedcc.services.backend import Backend
-from pedcc.services.erasing import erase_folders
+from pedcc.services.erasing import erase_folders, erase_local_copies
 from pedcc.services.versions import sums_cache
 from pedcc.storage.files import erase_working_files
 
@@ -34,7 +34,8 @@ class CollectionAdmin:
         encoder = self._named(new.encoder) if new.encoder else self._default_encoder
         settings = CollectionSettings(**new.model_dump(exclude_none=True))
         keep = self._backend.settings.keep_images if new.keep_images is None else new.keep_images
-        return self._collections.create(new.name, spec_to_json(encoder), settings, keep)
+        tuning = new.tuning or self._backend.settings.tuning
+        return self._collections.create(new.name, spec_to_json(encoder), settings, keep, tuning)
 
     def configure(self, name: str, change: CollectionChange) -> CollectionInfo:
         changes: dict[str, Any] = change.model_dump(exclude_none=True)
@@ -57,6 +58,7 @@ class CollectionAdmin:
                 self._backend.store.delete(key)
             erase_folders(self._backend, leftovers.folders)
             sums_cache.erase_stale(self._backend)
+            erase_local_copies(self._backend)
 
     def _named(self, encoder: str) -> EncoderSpec | None:
         return spec_named(encoder, self._backend.settings.encoder_dir)

@@ -38,7 +38,7 @@ class Contents:
         if not purge:
             return self._editor.remove_expert(collection, expert_id)
         purged = purge_expert(self._backend.database, collection, expert_id)
-        erase_purged(self._backend, purged)
+        erase_purged(self._backend, collection, purged)
         return purged.version
 
     def undo(self, task_id: str) -> VersionInfo:

@@ -23,6 +23,10 @@ from pedcc.services.tasks.admission import admit_labels
 from pedcc.services.versions.snapshots import moving_on
 from pedcc.storage.images import file_key, load_image, thumbnail_key
 
+_RETUNING = (
+    "The encoder was tuned on a purged image. A tuning is replacing it, and it is erased when that task succeeds."
+)
+
 
 class ImageLibrary:
     def __init__(self, backend: Backend) -> None:
@@ -68,11 +72,13 @@ class ImageLibrary:
         if not purge:
             return self.change(collection, ImageChanges(remove=[image]), key_id)
         purged = purge_image(self._backend.database, collection, image)
-        erase_purged(self._backend, purged)
+        erase_purged(self._backend, collection, purged)
         warnings = [
             f"The expert {expert_id}, from release 0.1, still holds this image's features. To erase those, purge it."
             for expert_id in purged.summed_in
         ]
+        if purged.retunes:
+            warnings.append(_RETUNING)
         return ChangedImages(**purged.version.model_dump(), task_id=None, relabelled=0, removed=1, warnings=warnings)
 
     def _load(self, collection: str, image: str, key_of: Callable[[str, str], str]) -> tuple[ImageInfo, bytes]:

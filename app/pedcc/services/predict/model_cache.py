@@ -12,7 +12,7 @@ from typing import NamedTuple
 from pedcc.errors import Damaged, Misconfigured, PedccError, Unavailable
 from pedcc.ml.encoders.encoder import Encoder
 from pedcc.ml.encoders.loading import Encoders
-from pedcc.ml.encoders.spec import spec_from_json
+from pedcc.ml.encoders.spec import EncoderSpec, spec_from_json
 from pedcc.ml.experts.networks import LazyNetwork
 from pedcc.registry.catalogue import Version
 from pedcc.registry.leases import Outdated
@@ -105,6 +105,13 @@ class ModelCache:
         for name, entry in entries.items():
             if entry.used < idle or entry.loaded.snapshot.version.collection_id not in existing:
                 self._forget(name)
+
+    def encoders_in_use(self) -> set[EncoderSpec | None]:
+        """Those of the loaded collections: as they were loaded, and as they are now."""
+        entries = self._entries.copy()
+        pins = [entry.loaded.snapshot.description.encoder for entry in entries.values()]
+        pins += [pin for name, pin in self._backend.catalogue.every_encoder().items() if name in entries]
+        return set(map(spec_from_json, pins))
 
     def __len__(self) -> int:
         return len(self._entries)

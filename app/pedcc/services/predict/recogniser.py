@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pedcc.imaging.decoder import Decoder
 from pedcc.ml.encoders.spec import spec_from_json
+from pedcc.ml.encoders.tuned_files import TunedFiles
 from pedcc.registry.catalogue import Catalogue
 from pedcc.registry.editing import no_such_collection
 from pedcc.schemas.common import DEFAULT_COLLECTION
@@ -19,9 +20,10 @@ from pedcc.settings import load_settings
 
 
 class Recogniser:
-    """Safe to share between threads. The encoder comes from the cache, PEDCC_ENCODER_DIR or the Hub."""
+    """Safe to share between threads. The encoder comes from the backup, the cache, PEDCC_ENCODER_DIR or the Hub."""
 
     def __init__(self, backup: str | os.PathLike[str], collection: str = DEFAULT_COLLECTION) -> None:
+        settings = load_settings()
         with backups.opened(Path(backup)) as opened:
             catalogue = Catalogue(opened.database)
             version = catalogue.latest(collection)
@@ -30,10 +32,10 @@ class Recogniser:
             self._snapshot = build_snapshot(opened.database, opened.artifact, version, catalogue.describe(version))
             for network in self._snapshot.unread():
                 network.read()
-        settings = load_settings()
+            encoders = encoders_for(settings, TunedFiles(settings.cache_dir / "tuned", opened.artifact))
+            self._encoder = encoders.get(spec_from_json(self._snapshot.description.encoder))
         self.collection = collection
         self._decoder = Decoder(settings.max_image_pixels)
-        self._encoder = encoders_for(settings).get(spec_from_json(self._snapshot.description.encoder))
 
     def predict(
         self,

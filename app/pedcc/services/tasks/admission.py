@@ -3,11 +3,12 @@
 from collections.abc import Collection, Mapping
 
 from pedcc.datasets.pack import Manifest, Sample
-from pedcc.errors import Invalid, TooLarge, some
+from pedcc.errors import Invalid, TooLarge, Unavailable, some
 from pedcc.ml.training.recipes import Recipe, recipe_for
 from pedcc.registry.planning import Lesson, Sent
 from pedcc.registry.records import image_id
 from pedcc.schemas.tasks import TaskOptions
+from pedcc.services.backend import Backend
 
 
 def admit_labels(labels: Collection[str], known: Collection[str], options: TaskOptions, max_classes: int) -> list[str]:
@@ -45,3 +46,9 @@ def lesson_of(collection: str, manifest: Manifest, digests: Mapping[Sample, str]
     training = (sample for sample in manifest.samples if sample.split == "train" and sample in digests)
     sent = [Sent(image_id(collection, digests[sample]), sample.name, sample.label) for sample in training]
     return Lesson(sent, options, manifest.roots, [skip.name for skip in manifest.skipped] if options.sync else [])
+
+
+def check_room(backend: Backend) -> None:
+    limit = backend.settings.max_queued_tasks
+    if backend.tasks.counts().get("queued", 0) >= limit:
+        raise Unavailable(f"{limit:,} tasks are already waiting (PEDCC_MAX_QUEUED_TASKS).")

@@ -5,7 +5,7 @@ import os
 import uuid
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
@@ -13,18 +13,17 @@ from pedcc.datasets.limits import Allowance
 from pedcc.datasets.members import Member, SentFile, decode_name
 from pedcc.datasets.pack import Manifest
 from pedcc.datasets.reader import BatchReader
-from pedcc.errors import Conflict, Invalid, Unavailable, some
+from pedcc.errors import Conflict, Invalid, some
 from pedcc.imaging.decoder import Decoder
-from pedcc.ml.encoders.spec import EncoderSpec, spec_from_json, spec_named, spec_to_json
+from pedcc.ml.encoders.spec import EncoderSpec, spec_to_json
 from pedcc.registry.catalogue import Setup
-from pedcc.registry.features import Encoding
 from pedcc.registry.planning import plan_now
-from pedcc.registry.rebuilding import require_rebuildable
 from pedcc.registry.tasks import NewTask, TaskSummary
+from pedcc.registry.tuned_encoders import artifact_of, erased, lineage
 from pedcc.schemas.common import CollectionQuery
-from pedcc.schemas.tasks import EvaluationQuery, Preview, RebuildRequest, Skipped, Task, TaskOptions
+from pedcc.schemas.tasks import EvaluationQuery, Kind, Preview, Skipped, Task, TaskOptions
 from pedcc.services.backend import Backend
-from pedcc.services.tasks.admission import admit_labels, choose_recipe, lesson_of
+from pedcc.services.tasks.admission import admit_labels, check_room, choose_recipe, lesson_of
 from pedcc.services.tasks.dispatcher import Dispatcher
 from pedcc.services.versions.snapshots import nothing_taught
 from pedcc.storage.files import upload_key
@@ -48,9 +47,7 @@ class Intake:
         self._readers = asyncio.Semaphore(4)  # each holds a whole file in memory
 
     def check_room(self) -> None:
-        limit = self._backend.settings.max_queued_tasks
-        if self._backend.tasks.counts().get("queued", 0) >= limit:
-            raise Unavailable(f"{limit:,} tasks are already waiting (PEDCC_MAX_QUEUED_TASKS).")
+        check_room(self._backend)
 
     async def submit(self, query: CollectionQuery, upload: Upload, idempotency_key: str | None, key_id: str) -> Task:
         """An EvaluationQuery asks for the upload to be scored, not learned."""
@@ -74,8 +71,9 @@ class Intake:
             upload.options.model_dump_json(exclude_defaults=True) + query.model_dump_json()
         )
         asked = upload.options, evaluation, encoder, fingerprint, idempotency_key
+        kind: Kind = "evaluate" if evaluation else "learn"
         task = backend.tasks.add(
-            NewTask(task_id, query.collection, *asked, key_id, keep, kind="evaluate" if evaluation else "learn"),
+            NewTask(task_id, query.collection, *asked, key_id, keep, backend.settings.tuning, kind),
             TaskSummary(len(labels), sorted(set(labels)), list(manifest.skipped), reader.warnings),
         )
         if task.id != task_id:
@@ -106,25 +104,6 @@ class Intake:
 
         async with self._readers:
             return await asyncio.to_thread(read)
-
-    def rebuild(self, collection: str, asked: RebuildRequest, key_id: str) -> Task:
-        self.check_room()
-        backend = self._backend
-        latest, setup = backend.catalogue.latest(collection), self._setup(collection)
-        labels = sorted(backend.catalogue.labels(collection))
-        if latest is None or not labels:
-            raise nothing_taught(collection)
-        folder = backend.settings.encoder_dir
-        spec = spec_named(asked.encoder, folder) if asked.encoder else spec_from_json(setup.encoder)
-        if setup.encoder and spec is None:
-            raise Invalid("A rebuild cannot take the encoder away. Teach a new collection that has none.")
-        encoder = setup.encoder if spec == spec_from_json(setup.encoder) else spec_to_json(spec)
-        encoding = Encoding.of(encoder, asked.pixel_range or setup.pixel_range)
-        require_rebuildable(backend.database, collection, latest.collection_id, encoding)
-        new = NewTask(uuid.uuid4().hex, collection, TaskOptions(), None, encoder, "", None, key_id)
-        task = backend.tasks.add(replace(new, kind="rebuild", rebuild=asked), TaskSummary(0, labels, [], []))
-        self._dispatcher.dispatch()
-        return task
 
     def retry(self, task_id: str) -> Task:
         self.check_room()
@@ -158,9 +137,12 @@ class Intake:
         version = latest.number if query.version is None else query.version
         against = latest.number if query.against is None and version != latest.number else query.against
         for number in {version, query.against} - {None}:
-            experts = self._backend.catalogue.describe(latest._replace(number=number or 0)).experts.values()
+            described = self._backend.catalogue.describe(latest._replace(number=number or 0))
+            experts = described.experts.values()
             if not experts or any(expert.purged for expert in experts):
                 raise Conflict(f"Version {number} cannot be scored: it has no expert, or needs a purged one.")
+            if artifact_of(described.encoder) and not lineage(self._backend.database, described.encoder):
+                raise erased()
         return query.model_copy(update={"version": version, "against": against})
 
     def _read(self, upload: Upload, pack: IO[bytes], query: CollectionQuery) -> tuple[BatchReader, Manifest]:

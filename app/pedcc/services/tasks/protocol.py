@@ -7,7 +7,7 @@ from pydantic import Field, TypeAdapter
 
 from pedcc.registry.leases import Lease
 from pedcc.registry.publishing import Learned
-from pedcc.registry.rebuilding import Rebuilt
+from pedcc.registry.rebuilding import Premise, Rebuilt
 from pedcc.registry.tasks import TaskSummary
 from pedcc.schemas.tasks import Progress
 
@@ -20,11 +20,15 @@ class Working:
 
 @dataclass(frozen=True)
 class Outcome:
-    """With no `error`, a task that learns has `learned`, and a rebuild `rebuilt`."""
+    """With no `error`, a task that learns has `learned`, a rebuild `rebuilt`, and a tuning `premise`.
+
+    A tuning that publishes has `rebuilt` as well.
+    """
 
     summary: TaskSummary | None = None
     learned: Learned | None = None
     rebuilt: Rebuilt | None = None
+    premise: Premise | None = None
     error: str | None = None
     transient: bool = False  # another attempt may not meet this error
     outdated: bool = False  # the collection changed under this attempt, so another is due at once

@@ -11,11 +11,11 @@ from pedcc import logs
 from pedcc.errors import PedccError, Unavailable
 from pedcc.registry.leases import Lease, LeaseLost, Outdated
 from pedcc.registry.publishing import publish
-from pedcc.registry.rebuilding import publish_rebuild
+from pedcc.registry.rebuilding import keep_encoder, publish_rebuild
 from pedcc.registry.tasks import TaskSummary
 from pedcc.schemas.tasks import Progress
 from pedcc.services.backend import Backend
-from pedcc.services.erasing import erase_folders, sweep
+from pedcc.services.erasing import erase_folders, erase_retired_encoders, sweep
 from pedcc.services.tasks.admission import admit_labels
 from pedcc.services.tasks.protocol import Outcome
 from pedcc.services.tasks.trainer_process import TrainerProcess
@@ -113,7 +113,9 @@ class Runner:
             admit = partial(admit_labels, options=lease.options, max_classes=backend.settings.max_classes)
             version = publish(backend.database, lease, outcome.learned, summary, admit)
         elif outcome.rebuilt:
-            version = publish_rebuild(backend.database, lease, outcome.rebuilt, summary)
+            version = publish_rebuild(backend.database, lease, outcome.rebuilt, summary, outcome.premise)
+        elif outcome.premise:
+            keep_encoder(backend.database, lease, outcome.premise, summary)
         else:
             backend.leases.finish_evaluation(lease, summary)
         if version is not None:
@@ -121,6 +123,8 @@ class Runner:
         with suppress(Unavailable):  # the clean-up tries again
             erase_working_files(backend.store, [lease.task_id])
             sweep(backend, lease.task_id)
+            if lease.rebuild or lease.tune:
+                erase_retired_encoders(backend, lease.collection)
 
     def _despite_outage(self, write: Callable[[], None]) -> None:
         """A finished training is worth waiting for the database, for as long as a lease."""

@@ -1,13 +1,15 @@
 """What a trainer process keeps from task to task: the encoders, and the sums of the last collection."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from functools import partial
+from typing import TypeVar
 
 from pedcc.datasets.pack import read_manifest
 from pedcc.imaging.decoder import Decoder
 from pedcc.ml.encoders.encoder import Encoder
-from pedcc.ml.encoders.spec import spec_from_json
+from pedcc.ml.encoders.spec import EncoderSpec, spec_from_json
 from pedcc.registry.catalogue import Description, Version
 from pedcc.registry.editing import Pin
 from pedcc.registry.leases import Lease
@@ -20,19 +22,34 @@ from pedcc.services.versions.snapshots import Snapshot, Sums
 from pedcc.services.versions.sums_cache import load_snapshot, starting_point
 from pedcc.storage.files import upload_key
 
+Loaded = TypeVar("Loaded")
+
+_LOADED_ENCODERS = 3  # beside the default
+
 
 class TrainerContext:
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
-        self.encoders = encoders_for(backend.settings, bulk=True)
+        self.encoders = encoders_for(backend.settings, backend.tuned_files, bulk=True)
         self.decoder = Decoder(backend.settings.max_image_pixels)
         self._last: dict[str, Sums] = {}  # by collection id
+        self._recent: list[EncoderSpec | None] = []
 
     def encoder(self, stored: Pin, on_progress: OnProgress) -> Encoder:
-        with ThreadPoolExecutor(1) as thread:
-            loading = thread.submit(self.encoders.get, spec_from_json(stored))
-            while wait([loading], timeout=1).not_done:  # a first download may be slow, and has its own timeouts
-                on_progress(Progress(stage="loading the encoder", done=0, total=0))
+        spec = spec_from_json(stored)
+        self._recent = [*(other for other in self._recent if other != spec), spec][-_LOADED_ENCODERS:]
+        self.encoders.release(self._recent)
+        loading = Progress(stage="loading the encoder", done=0, total=0)
+        return self.patiently(partial(self.encoders.get, spec), partial(on_progress, loading))
+
+    @staticmethod
+    def patiently(load: Callable[[], Loaded], on_tick: Callable[[], None]) -> Loaded:
+        """For a download or a compilation, which may be slow. If `on_tick` raises, it goes on for the next attempt."""
+        thread = ThreadPoolExecutor(1)
+        loading = thread.submit(load)
+        thread.shutdown(wait=False)
+        while wait([loading], timeout=0.25).not_done:
+            on_tick()
         return loading.result()
 
     @contextmanager

@@ -56,6 +56,9 @@ def main() -> None:
     from pedcc.services.trainer.evaluate import evaluate
     from pedcc.services.trainer.learn import learn, warm_up
     from pedcc.services.trainer.rebuild import rebuild
+    from pedcc.services.trainer.tuning.tune import tune
+
+    jobs = {"learn": learn, "evaluate": evaluate, "rebuild": rebuild, "tuning": tune}
 
     @cache
     def shared_context() -> TrainerContext:
@@ -71,7 +74,7 @@ def main() -> None:
         lease = JOB.validate_json(inbox.get())
         logs.task_id.set(lease.task_id)
         try:
-            context, job = shared_context(), evaluate if lease.evaluation else rebuild if lease.rebuild else learn
+            context, job = shared_context(), jobs["evaluate" if lease.evaluation else lease.kind]
             with moving_on(context.backend.catalogue, lease.collection):
                 outcome = job(context, lease, replies.on_progress)
         except (Outdated, LeaseLost):

@@ -55,7 +55,7 @@ def train(
         recipe,
         validation=validation,
         device=context.encoders.device,
-        on_step=lambda step: batch.on_progress(_progress(step)),
+        on_step=lambda step: batch.on_progress(step_progress(step)),
         checkpoints=checkpoints,
     )
 
@@ -84,7 +84,7 @@ def store_network(
     return stored, {image: outputs[label] for image, label in labels.items()}
 
 
-def _progress(step: Step) -> Progress:
+def step_progress(step: Step) -> Progress:
     loss = float(step.loss)
     measures = {"loss": loss if np.isfinite(loss) else None, "seconds_left": round(step.seconds_left, 1)}
     return Progress(stage=step.phase, done=step.done, total=step.total, epoch=step.epoch, **measures)

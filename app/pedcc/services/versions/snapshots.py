@@ -8,7 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 from pedcc.errors import Conflict, Damaged, NotFound
-from pedcc.ml.encoders.spec import tolerance_of
+from pedcc.ml.encoders.spec import spec_from_json, tolerance_of
 from pedcc.ml.ensemble import Ensemble
 from pedcc.ml.experts.networks import LazyNetwork, Network
 from pedcc.ml.experts.pooled import EnsembleMember, Pooled
@@ -127,6 +127,8 @@ def assemble(
 
     # A correction is left out of the probes with all its near copies.
     photos = [photo for photo in photos_of(sample) if all(example.output != CORRECTION for example in photo)]
+    if (encoder := spec_from_json(description.encoder)) and encoder.tuned:  # it is too sure of what it trained on
+        photos = [photo for photo in photos if photo[0].copy_group < encoder.tuned.held_out_below]
     probes = [old.probes] if old else []
     if photos and statistics.means.size:
         probes.append(features.of_photos(photos[:CALIBRATION_SAMPLE]).relabelled(labels))

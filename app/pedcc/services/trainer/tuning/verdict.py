@@ -1,0 +1,131 @@
+"""Judge a tuned encoder against its rival on the held-out photos, and say the result in plain words."""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from pedcc.arrays import Floats
+from pedcc.ml.encoders.encoder import Encoder, every_view
+from pedcc.ml.encoders.spec import short_name, spec_from_json, tolerance_of
+from pedcc.ml.encoders.views import VIEWS
+from pedcc.ml.gate.embeddings import Embeddings
+from pedcc.ml.tuning.comparison import (
+    Performance,
+    is_as_accurate_and_faster,
+    is_more_accurate,
+    is_too_easy,
+    made_harder,
+    performance,
+)
+from pedcc.registry.database import in_chunks
+from pedcc.registry.editing import Pin
+from pedcc.registry.features import Encoding
+from pedcc.registry.rebuilding import Material
+from pedcc.registry.tuned_encoders import artifact_of
+from pedcc.schemas.reports import EncoderScore, Report, TuningReport
+from pedcc.services.trainer.kept_images import encode_kept
+from pedcc.services.trainer.scores import LabelledAnswer, basic_report
+from pedcc.services.trainer.tuning.attempt import Attempt
+from pedcc.services.trainer.tuning.candidate import Candidate
+from pedcc.services.trainer.tuning.split import Split
+from pedcc.services.versions.image_sums import StoredFeatures
+
+_TIMED_IMAGES, _TIMED_ROUNDS = 8, 3
+_ENCODED_AT_ONCE = 32
+
+
+@dataclass(frozen=True)
+class Verdict:
+    winner: Pin
+    report: Report
+    warnings: list[str]
+
+
+def judge(attempt: Attempt, rival: Pin, candidate: Candidate, photos: Split) -> Verdict:
+    (before, old), (after, new) = (_tried(attempt, encoder, photos) for encoder in (rival, candidate.encoder))
+    # Not for an encoder that sees fewer pixels: what it gains on varied photos would hide what it loses in detail.
+    if harder := is_too_easy(before, after) and rival is not None and candidate.encoder["size"] >= rival["size"]:
+        (before, old), (after, new) = (_tried(attempt, e, photos, harder=True) for e in (rival, candidate.encoder))
+    ratio = new.images_per_second / old.images_per_second
+    more_accurate = is_more_accurate(before, after)
+    wins = more_accurate or is_as_accurate_and_faster(before, after, ratio)
+    if wins:
+        finding = f"is {'more accurate' if more_accurate else 'as accurate and faster'}, and now serves"
+    else:
+        finding = (
+            f"is not clearly better, so {old.encoder} {'as it was tuned before' if old.tuned else 'untuned'} serves"
+        )
+    summary = (
+        f"The tuned encoder ({new.encoder}) {finding}. On {len(photos.held_out):,} photos that neither was trained on, "
+        f"{'zoomed, turned and lit anew since both got nearly all right, ' if harder else ''}"
+        f"it gets {new.accuracy:.1%} right, against {old.accuracy:.1%} before. "
+        f"It encodes {new.images_per_second:,.0f} images a second, against {old.images_per_second:,.0f}."
+    )
+    labels = {stored.id: label for label, stored in attempt.described.classes.items()}
+    answers = [
+        LabelledAnswer(photo.name or "", labels[photo.class_id], labels[answered], confidence)
+        for photo, (answered, confidence) in zip(photos.held_out, (after if wins else before).answers, strict=True)
+    ]
+    report = basic_report("held-out", (), answers, np.empty((0, 0)), [])
+    report.tuning = TuningReport(
+        published=wins, summary=summary, before=old, after=new, trained_on=candidate.trained_on, steps=candidate.steps
+    )
+    return Verdict(candidate.encoder if wins else rival, report, candidate.warnings)
+
+
+def too_few(rival: Pin, photos: Split) -> Verdict:
+    sizes = Counter(photo.class_id for photo in photos.training + photos.held_out)
+    report = basic_report("held-out", (), [], np.empty((0, 0)), [])
+    summary = (
+        "Nothing was tuned: there are too few photos to hold some out and see a gain. "
+        f"That takes two classes or more, and about 60 photos with several of each. It has {len(sizes):,} "
+        f"{'class' if len(sizes) == 1 else 'classes'}, and near copies count as one photo."
+    )
+    report.tuning = TuningReport(published=False, summary=summary)
+    return Verdict(rival, report, [])
+
+
+def _tried(attempt: Attempt, stored: Pin, photos: Split, *, harder: bool = False) -> tuple[Performance, EncoderScore]:
+    backend, encoder = attempt.backend, attempt.context.encoder(stored, attempt.report)
+    encoding, taught = Encoding.of(stored, attempt.described.settings.pixel_range), photos.held_out + photos.training
+    ids = [str(photo.image_id) for photo in taught]
+    wanted = set(ids)
+    found = [material for material in attempt.materials(encoding) if material.image_id in wanted]
+    encode_kept(backend, attempt.lease, attempt.batch(encoder), encoding, found, attempt.report)
+    features = StoredFeatures(backend.database, encoding).of_images(ids)
+    if harder:
+        features[: len(photos.held_out)] = _harder_features(attempt, encoder, photos.held_out)
+    every = Embeddings(tuple(photo.class_id for photo in taught), features)
+    result = performance(every, every.rows(list(range(len(photos.held_out)))), tolerance_of(stored))
+    seconds = sum(
+        share * _seconds(attempt, encoder, view) for view, share in zip(VIEWS, result.views, strict=True) if share
+    )
+    name, is_tuned = short_name(spec_from_json(stored)), bool(artifact_of(stored))
+    return result, EncoderScore(encoder=name, tuned=is_tuned, accuracy=result.accuracy, images_per_second=1 / seconds)
+
+
+def _harder_features(attempt: Attempt, encoder: Encoder, held_out: Sequence[Material]) -> list[Floats]:
+    features: list[Floats] = []
+    with ThreadPoolExecutor(encoder.concurrency) as pool:
+        for images in in_chunks(made_harder(attempt.pixels(held_out, encoder.size, "comparing")), _ENCODED_AT_ONCE):
+            attempt.at("comparing")()
+            features += pool.map(partial(every_view, encoder), images)
+    return features
+
+
+def _seconds(attempt: Attempt, encoder: Encoder, view: int) -> float:
+    """For one image among many, in the best round."""
+    images = [np.zeros((encoder.size, encoder.size, 3), np.uint8)] * max(_TIMED_IMAGES, 2 * encoder.concurrency)
+    rounds = []
+    with ThreadPoolExecutor(encoder.concurrency) as pool:
+        for _ in range(_TIMED_ROUNDS):
+            attempt.at("comparing")()
+            started = time.perf_counter()
+            list(pool.map(partial(encoder.encode, view=view), images))
+            rounds.append(time.perf_counter() - started)
+    return min(rounds) / len(images)

@@ -1,0 +1,46 @@
+import hashlib
+from collections import Counter
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pedcc.registry.rebuilding import Material
+from pedcc.services.trainer.tuning.split import evenly, search_sample, split
+
+SIZES = st.lists(st.integers(1, 400), min_size=1, max_size=8)
+
+
+def library(sizes, copies=1):
+    def material(label, number, copy):
+        group = hashlib.sha256(f"{label} {number}".encode()).hexdigest()
+        return Material(f"{group} {copy}", group, "", "", "", str(label), 0, 1, True, "", "folder", True)
+
+    return [material(k, n, copy) for k, size in enumerate(sizes) for n in range(size) for copy in range(copies)]
+
+
+def groups(photos):
+    return {photo.copy_group for photo in photos}
+
+
+@given(SIZES, SIZES)
+def test_no_encoder_was_trained_on_a_photo_that_a_later_tuning_holds_out(before, after):
+    first = split(library(before, copies=2), None)
+    second = split(library(after, copies=2), first.held_out_below)
+    assert not groups(second.held_out) & groups(first.training + second.training)
+    assert len(groups(second.held_out)) == len(second.held_out)
+    sizes = Counter(photo.class_id for photo in second.training + second.held_out)
+    assert all(sizes[photo.class_id] > 1 for photo in second.held_out)
+
+
+@given(SIZES, st.integers(1, 1000))
+def test_a_limit_takes_photos_from_the_largest_classes(sizes, most):
+    kept = Counter(int(photo.class_id) for photo in evenly(library(sizes), most))
+    assert kept.total() == min(most, sum(sizes))
+    assert all(kept[k] == size or kept[k] >= max(kept.values()) - 1 for k, size in enumerate(sizes))
+
+
+@given(st.lists(st.integers(1, 30), min_size=1, max_size=60), st.floats(0.25, 1))
+def test_the_search_gets_no_class_of_one_photo(sizes, share):
+    sample = Counter(photo.class_id for photo in search_sample(library(sizes), share))
+    assert min(sample.values(), default=2) >= 2
+    assert sample.total() <= 280 * share + 10
