@@ -94,3 +94,14 @@ def test_a_new_collection_says_that_it_keeps_photos_and_takes_a_pixel_range(page
     page.get_by_role("dialog").get_by_label("Encoder").select_option("none")
     press(page, "Change")
     sees(page, "Encoder none")
+
+
+def test_settings_start_a_tuning_and_turn_it_on(page, client):
+    client.learn(zipped(photos("disc", "grid", each=3)))
+    go(page, "Settings")
+    page.get_by_label("Tune the encoder").check()
+    press(page, "Save")
+    sees(page, "Saved.")
+    assert next(entry.tuning for entry in client.collections() if entry.name == client.collection) == "auto"
+    press(page, "Tune now")
+    sees(page, "too few photos")

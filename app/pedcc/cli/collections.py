@@ -1,6 +1,6 @@
 """`pedcc collections`."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -16,6 +16,7 @@ PixelRange = Annotated[
     str | None, typer.Option(metavar="LOW,HIGH|auto", help="Black and white in 16-bit and float images.")
 ]
 KeepImages = Annotated[bool | None, typer.Option(help="Keep each taught file. Turning it off erases them.")]
+Tuning = Annotated[Literal["auto", "manual"] | None, typer.Option(help="manual tunes the encoder only when asked.")]
 
 app = group("List, create, configure and delete collections.")
 
@@ -23,7 +24,18 @@ app = group("List, create, configure and delete collections.")
 @app.callback(invoke_without_command=True)
 def list_collections(context: typer.Context, as_json: Json = False) -> None:
     if context.invoked_subcommand is None:
-        columns = ["name", "encoder", "scoring", "unknown_rate", "keep_images", "version", "classes", "experts"]
+        columns = [
+            "name",
+            "encoder",
+            "scoring",
+            "unknown_rate",
+            "keep_images",
+            "version",
+            "classes",
+            "experts",
+            "tuned",
+            "tuning",
+        ]
         print_list(connect().collections(), columns, as_json, NOTHING_TAUGHT)
 
 
@@ -35,10 +47,11 @@ def create(
     unknown_rate: UnknownRate = None,
     pixel_range: PixelRange = None,
     keep_images: KeepImages = None,
+    tuning: Tuning = None,
     as_json: Json = False,
 ) -> None:
     """Start an independent recogniser."""
-    settings = given(encoder=encoder, scoring=scoring, keep_images=keep_images)
+    settings = given(encoder=encoder, scoring=scoring, keep_images=keep_images, tuning=tuning)
     settings |= _rate(unknown_rate) | range_setting(pixel_range)
     made = connect().create_collection(name, **settings)
     keeping = "It keeps the photos that it is taught." if made.keep_images else "It keeps no photos."
@@ -53,11 +66,12 @@ def configure(
     unknown_rate: UnknownRate = None,
     pixel_range: PixelRange = None,
     keep_images: KeepImages = None,
+    tuning: Tuning = None,
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
     """Change a collection's settings."""
-    settings = given(encoder=encoder, scoring=scoring, keep_images=keep_images)
+    settings = given(encoder=encoder, scoring=scoring, keep_images=keep_images, tuning=tuning)
     settings |= _rate(unknown_rate) | range_setting(pixel_range)
     client = connect()
     before = next((found for found in client.collections() if found.name == name), None)
@@ -69,7 +83,7 @@ def configure(
     if before and before.keep_images != changed.keep_images:  # no version brings erased photos back
         kept = "It keeps photos from now on. Teach earlier ones again to keep those too."
         sentences.append(kept if changed.keep_images else "Its photos are erased, and it keeps no new ones.")
-    elif before and 0 < before.version < changed.version and settings.keys() - {"keep_images"}:
+    elif before and 0 < before.version < changed.version and settings.keys() - {"keep_images", "tuning"}:
         sentences.append(restore_line(before.version, name))
     print_result(changed, " ".join(sentences), as_json)
 

@@ -6,7 +6,20 @@ from typing import Annotated
 import typer
 
 from pedcc import errors
-from pedcc.cli import classes, collections, experts, images, keys, learn, predict, rebuild, service, tasks, versions
+from pedcc.cli import (
+    classes,
+    collections,
+    experts,
+    images,
+    keys,
+    learn,
+    predict,
+    rebuild,
+    service,
+    tasks,
+    tune,
+    versions,
+)
 from pedcc.cli.faults import file_faults
 from pedcc.cli.options import connect
 from pedcc.cli.output import tell
@@ -46,7 +59,7 @@ def build() -> typer.Typer:
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
     )
-    daily = service.serve, learn.learn, predict.predict, learn.evaluate, tasks.undo, rebuild.rebuild
+    daily = service.serve, learn.learn, predict.predict, learn.evaluate, tasks.undo, tune.tune, rebuild.rebuild
     for command in (*daily, service.worker, service.backup, service.restore, metrics):
         app.command()(command)
     for module in (classes, images, experts, tasks, versions, collections, keys):

@@ -88,7 +88,7 @@ def progress_bar() -> Iterator[Callable[["Progress"], None]]:
     from rich import console, progress
 
     text = [progress.TextColumn(f"{{task.{field}}}", markup=False) for field in ("description", "fields[detail]")]
-    columns = text[0], *progress.Progress.get_default_columns()[1:], text[1]
+    columns = text[0], progress.BarColumn(), progress.TaskProgressColumn(), text[1]
     with progress.Progress(
         *columns, console=console.Console(stderr=True), transient=True, redirect_stdout=False
     ) as bars:
@@ -100,8 +100,7 @@ def progress_bar() -> Iterator[Callable[["Progress"], None]]:
                     bars.remove_task(earlier)
                 stages.clear()
                 stages[state.stage] = bars.add_task(state.stage, total=state.total or None, detail="")
-            detail = "" if state.loss is None else f"epoch {state.epoch}, loss {state.loss:.3f}"
-            bars.update(stages[state.stage], completed=state.done, detail=detail)
+            bars.update(stages[state.stage], completed=state.done, detail=", ".join(_details(state)))
 
         yield show
 
@@ -114,11 +113,17 @@ def _occasional_lines() -> Callable[["Progress"], None]:
         nonlocal last
         if time.monotonic() > last + 10:
             last = time.monotonic()
-            training = "" if state.loss is None else f", epoch {state.epoch}, loss {state.loss:.3f}"
-            training += f", {state.seconds_left:.0f} s left" if state.seconds_left else ""
-            tell(f"{state.stage}: {state.done:,}{f' of {state.total:,}' if state.total else ''}{training}")
+            done = [f"{state.done:,}{f' of {state.total:,}' if state.total else ''}"] * bool(state.done or state.total)
+            tell(f"{state.stage}: {', '.join(done + _details(state))}".removesuffix(": "))
 
     return show
+
+
+def _details(state: "Progress") -> list[str]:
+    details = [] if state.loss is None else [f"epoch {state.epoch}", f"loss {state.loss:.3f}"]
+    if left := state.seconds_left:
+        details.append(f"{left:.0f} s left" if left < 90 else f"{left / 60:.0f} min left")
+    return details
 
 
 def _cell(value: object) -> str:

@@ -15,7 +15,7 @@ from pedcc.errors import Conflict, some
 
 if TYPE_CHECKING:
     from pedcc import Client
-    from pedcc.schemas.reports import Report
+    from pedcc.schemas.reports import Report, TuningReport
     from pedcc.schemas.tasks import Skipped, Task
 
 app = group("List, follow, cancel, retry and undo tasks.")
@@ -85,9 +85,10 @@ def show_task(client: "Client", task: "Task", as_json: bool) -> None:
         print(plain(f"Warning: {warning}"))
     if task.status != "succeeded":
         return print(plain(f"Task {task.id} {f'{task.status}: {task.error}' if task.error else f'is {task.status}.'}"))
-    for line in _outcome(task):
+    tuning = report and report.tuning
+    for line in _tuned(task, tuning) if tuning else _outcome(task):
         print(plain(line))
-    if report:
+    if report and not tuning:
         print_report(report)
     elif absence:
         print(plain(absence))
@@ -104,7 +105,7 @@ def print_skipped(skipped: Sequence["Skipped"], way_to_all: str) -> None:
 
 def _report_of(client: "Client", task: "Task") -> tuple["Report | None", str]:
     """The report, or why a task that had one has none."""
-    if task.status != "succeeded" or task.kind not in ("learn", "evaluate"):
+    if task.status != "succeeded" or task.kind not in ("learn", "evaluate", "tuning"):
         return None, ""
     try:
         return client.report(task.id), ""
@@ -112,10 +113,20 @@ def _report_of(client: "Client", task: "Task") -> tuple["Report | None", str]:
         return None, str(error)
 
 
+def _tuned(task: "Task", tuning: "TuningReport") -> Iterator[str]:
+    yield tuning.summary
+    if tuning.published:
+        yield f"The collection {task.collection!r} is now at version {task.version}."
+        if tuning.reversible:
+            yield restore_line((task.version or 1) - 1, task.collection)
+
+
 def _outcome(task: "Task") -> Iterator[str]:
     collection = f"collection {task.collection!r}"
     if task.kind == "evaluate":
         yield f"Scored version {task.version} of the {collection}."
+    elif task.kind == "tuning":
+        yield f"The tuning of the {collection} ended at version {task.version}."
     elif task.kind == "rebuild":
         yield f"Rebuilt the {collection}, as version {task.version}. Undoing it takes back any later change too."
         yield restore_line((task.version or 1) - 1, task.collection)

@@ -1,4 +1,4 @@
-"""The client's methods for tasks, evaluations and rebuilds."""
+"""The client's methods for tasks, evaluations, rebuilds and tunings."""
 
 import json
 import uuid
@@ -17,7 +17,7 @@ from pedcc.schemas.common import Page
 from pedcc.schemas.images import MOST_AT_ONCE, KnownDigests
 from pedcc.schemas.predictions import Scoring
 from pedcc.schemas.reports import Report
-from pedcc.schemas.tasks import ENDED, Preview, Progress, Task, TaskOptions
+from pedcc.schemas.tasks import ENDED, Preference, Preview, Progress, Task, TaskOptions
 
 OnProgress = Callable[[Progress], None]
 
@@ -76,6 +76,19 @@ class Teaching(BaseClient):
         """Learn the kept images afresh, while the present version serves. What is not given stays as it is."""
         body = {"encoder": encoder, "pixel_range": pixel_range and list(pixel_range)}
         task = self._call(Task, "POST", "/rebuilds", _given(body))
+        return self.wait(task.id, on_progress) if wait else task
+
+    def tune(
+        self,
+        *,
+        minutes: float | None = None,
+        encoder: str | None = None,
+        prefer: Preference | None = None,
+        wait: bool = True,
+        on_progress: OnProgress | None = None,
+    ) -> Task:
+        """Train the encoder on the kept images. `report(task.id).tuning` says whether it was better, and now serves."""
+        task = self._call(Task, "POST", "/tunings", _given({"minutes": minutes, "encoder": encoder, "prefer": prefer}))
         return self.wait(task.id, on_progress) if wait else task
 
     def undo(self, task_id: str) -> VersionInfo:

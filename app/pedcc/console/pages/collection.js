@@ -1,4 +1,4 @@
-// One collection's settings, its rebuild and its deletion.
+// One collection's settings, its rebuild, its tuning and its deletion.
 import { call, refresh, remember, session } from "../api.js";
 import { ask, confirmLoss } from "../dialog.js";
 import { count, h } from "../dom.js";
@@ -8,6 +8,7 @@ const ENCODERS = {
   balanced: "Balanced",
   fast: "Fast: quicker, less accurate",
   accurate: "Accurate: slower, and a larger download",
+  dinov2: "DINOv2: for classes that differ in shape",
   none: "None: every task trains a whole network",
 };
 const SCORINGS = { gated: "Gated cosine (recommended)", cosine: "Plain cosine, as in the paper" };
@@ -45,12 +46,14 @@ export function collectionForm(collection) {
   const rate = h("input", { type: "number", min: 0, max: 50, step: "any", placeholder: "Automatic", value: share });
   const range = rangeFields(collection.pixel_range);
   const keep = h("input", { type: "checkbox", checked: collection.keep_images });
+  const auto = h("input", { type: "checkbox", checked: collection.tuning === "auto" });
 
   async function save() {
     if (!rate.reportValidity()) return;
     const body = { scoring: scoring.value, unknown_rate: rate.value === "" ? null : rate.value / 100, ...range.change() };
     // Only when it was changed here, so that an old page cannot erase what was turned on elsewhere.
     if (keep.checked !== collection.keep_images) body.keep_images = keep.checked;
+    if (auto.checked !== (collection.tuning === "auto")) body.tuning = auto.checked ? "auto" : "manual";
     const send = async () => Object.assign(collection, await call("PATCH", path, { body }));
     if (body.keep_images === false) {
       const consequence = "Every photo that it keeps is erased, and this cannot be undone. It still answers and learns, but cannot show or export them, or move to another encoder.";
@@ -68,12 +71,15 @@ export function collectionForm(collection) {
   }
 
   const encoder = collection.experts ? button(".quiet", "Rebuild", () => rebuild(collection)) : button(".quiet", "Change the encoder", () => chooseEncoder(path));
+  const tunable = collection.experts > 0 && collection.encoder !== "none";
+  const tune = async () => (location.hash = `#/tasks/${(await call("POST", "tunings", { body: {} })).id}`);
   return [
-    h(".row", {}, h("p.soft", {}, `Encoder ${collection.encoder} · ${count(collection.classes, "class")} · ${count(collection.experts, "expert")}`), encoder),
+    h(".row", {}, h("p.soft", {}, `Encoder ${collection.encoder}${collection.tuned ? ", tuned" : ""} · ${count(collection.classes, "class")} · ${count(collection.experts, "expert")}`), encoder, tunable && button(".quiet", "Tune now", tune)),
     h(".columns", {}, field("Scoring", scoring), field("Percent of taught photos to call unknown", rate)),
     range.element,
     h("label.row", {}, keep, "Keep the photos that it is taught"),
     h("p.soft", {}, `${WHY_KEEP} Turning this off erases them.`),
+    collection.encoder !== "none" && h("label.row", {}, auto, "Tune the encoder on them as the collection grows"),
     h(".row.apart", {}, button(".primary", "Save", save), button(".danger", "Delete the collection", erase)),
   ];
 }

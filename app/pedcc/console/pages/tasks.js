@@ -18,6 +18,7 @@ function changes({ relabelled, removed }) {
 function outcome(task) {
   if (task.kind === "evaluate") return `Evaluation of version ${task.version}`;
   if (task.kind === "rebuild") return `Rebuilt as version ${task.version}`;
+  if (task.kind === "tuning") return "The tuning has ended";
   if (isNothingNew(task)) return "Nothing new";
   if (task.kind === "change" || (task.removed && !task.accepted)) return changes(task);
   if (!task.accepted) return `Learned ${count(task.classes.length, "class")} again`;
@@ -27,7 +28,7 @@ function outcome(task) {
 
 function gist(task) {
   const plainly = task.kind === "learn" && (task.accepted || task.status !== "succeeded");
-  const what = { evaluate: "Evaluation", rebuild: "Rebuild" }[task.kind] ?? (!plainly && outcome(task));
+  const what = { evaluate: "Evaluation", rebuild: "Rebuild", tuning: "Tuning" }[task.kind] ?? (!plainly && outcome(task));
   return [what, some(task.classes)].filter(Boolean).join(": ");
 }
 
@@ -47,7 +48,7 @@ export async function tasksPage() {
     fill(list, rows, page.next && button(".quiet", "Show older", () => extend({ cursor: page.next })));
   }
   await extend({});
-  return [heading("Tasks", "Every batch that was sent, every change to images, and every rebuild."), tasks.length ? list : nothingTaught()];
+  return [heading("Tasks", "Every batch that was sent, every change to images, every rebuild and every tuning."), tasks.length ? list : nothingTaught()];
 }
 
 export async function taskPage(id) {
@@ -66,8 +67,8 @@ export async function taskPage(id) {
       task.error && notice("bad", task.error), account];
   }
   const cancel = button(".danger", "Cancel the task", () =>
-    confirmLoss("Cancel this task?", task.kind === "rebuild" ? "The collection stays as it is." : "Its upload is kept for seven days, so it can be retried.", "Stop it", () => call("POST", `${path}/cancel`)));
-  const doing = task.kind === "rebuild" ? "Rebuilding" : `${task.kind === "learn" ? "Learning" : "Scoring"} ${learned(task)}`;
+    confirmLoss("Cancel this task?", ["rebuild", "tuning"].includes(task.kind) ? "The collection stays as it is." : "Its upload is kept for seven days, so it can be retried.", "Stop it", () => call("POST", `${path}/cancel`)));
+  const doing = { rebuild: "Rebuilding", tuning: "Tuning the encoder" }[task.kind] ?? `${task.kind === "learn" ? "Learning" : "Scoring"} ${learned(task)}`;
   return [heading(doing, some(task.classes, 8), cancel), progress(task), account];
 }
 
@@ -77,7 +78,8 @@ async function results(task, path) {
   const { accepted, already_taught: held, relabelled, removed } = task;
   const counts = task.kind === "learn" && held + relabelled + removed > 0 && notice("note", tally(accepted - relabelled, held, relabelled, removed));
   try {
-    return [counts, report(task, await call("GET", `${path}/report`))];
+    const found = await call("GET", `${path}/report`);
+    return found.tuning ? notice("note", found.tuning.summary) : [counts, report(task, found)];
   } catch (error) {
     if (error.status !== 409) throw error;
     return [counts, h("p.soft", {}, error.message)]; // it has expired
