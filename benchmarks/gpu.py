@@ -4,6 +4,7 @@ import argparse
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -14,15 +15,20 @@ import torch
 
 from benchmarks.reporting import heading, row
 from pedcc.arrays import Floats, Pixels
+from pedcc.ml.encoders.agreement import agreement
 from pedcc.ml.encoders.encoder import every_view
+from pedcc.ml.encoders.loading import Encoders
 from pedcc.ml.encoders.network import EncoderNetwork
-from pedcc.ml.encoders.spec import BALANCED
+from pedcc.ml.encoders.spec import BALANCED, Tuned
 from pedcc.ml.encoders.synthetic_images import synthetic_images
 from pedcc.ml.encoders.torch_runtime import BATCH, TorchEncoder
+from pedcc.ml.encoders.tuned_files import TunedFiles
 from pedcc.ml.encoders.views import VIEWS, WHOLE
 from pedcc.ml.experts.expert import Expert
 from pedcc.ml.experts.networks import cosines
 from pedcc.ml.training.experts import Images
+from pedcc.ml.tuning.features import by_depth
+from pedcc.ml.tuning.training import Tuner
 from pedcc.parallel import each_file
 from tests.support.experts import in_format_1, train_expert
 
@@ -31,6 +37,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--images", type=int, default=5000)
+    parser.add_argument("--steps", type=int, default=3700, help="of the tuning")
     options = parser.parse_args()
     pictures, dtype = (
         synthetic_images(BATCH, BALANCED.size, seed=0),
@@ -67,6 +74,27 @@ def main() -> None:
         "share that this expert answers rightly on the CPU",
         np.mean(cosines(stored.network, images.features[:BATCH, WHOLE]).argmax(axis=1) == np.arange(BATCH)),
     )
+    tuning(plain, options.device, options.steps)
+
+
+def tuning(plain: torch.nn.Module, device: str, steps: int) -> None:
+    """As many images and classes as Grocery has."""
+    pictures = synthetic_images(81, BALANCED.size, seed=1)
+    pixels, labels = pictures[np.arange(2640) % 81], [str(n % 81) for n in range(2640)]
+    with tempfile.TemporaryDirectory() as folder:
+        safetensors.torch.save_file(plain.float().state_dict(), weights := Path(folder, "random.safetensors"))
+        network, started = EncoderNetwork(BALANCED, weights).to(device), time.perf_counter()
+        tuner = Tuner(network, BALANCED, pixels, labels, {})
+        tuner.start(lambda: None)
+        weights.write_bytes(tuner.train(steps, lambda _: None))
+        row(f"seconds to tune on {len(labels):,} images for {steps:,} steps", time.perf_counter() - started)
+        spec = replace(BALANCED, tuned=Tuned("artifacts/tuned", ""))
+        on_cpu = Encoders(
+            Path(folder), device="cpu", tuned=TunedFiles(Path(folder), lambda _: weights.read_bytes())
+        ).get(spec)
+        served = np.array([on_cpu.encode(picture, WHOLE) for picture in pictures])
+    trained = by_depth(network, BALANCED, pictures, lambda: None)[:, -1]
+    row(f"that encoder on a CPU, as {on_cpu.description}", str(agreement(served, trained)))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -23,4 +23,8 @@ def service(**settings: object) -> Iterator[Service]:
 
 
 def megabytes(*processes: psutil.Process) -> float:
-    return sum(process.memory_info().rss for process in processes) / 1e6
+    total = 0
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            total += process.memory_info().rss
+    return total / 1e6
