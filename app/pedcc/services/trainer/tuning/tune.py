@@ -62,7 +62,7 @@ def _verdict(attempt: Attempt, origin: Pin, rival: Pin) -> Verdict:
     found = attempt.materials()
     photos = split(found, other.tuned and other.tuned.held_out_below)
     if not photos.is_enough:
-        return too_few(rival, photos)
+        return too_few(rival)
     candidate = attempt.once("candidate", Candidate, partial(tuned_candidate, attempt, start, photos))
     release_memory()
     # It may come from an earlier attempt, when the collection had more photos and held out a smaller share.
@@ -70,4 +70,4 @@ def _verdict(attempt: Attempt, origin: Pin, rival: Pin) -> Verdict:
     assert tuned
     assert tuned.tuned
     photos = split(found, min(photos.held_out_below, tuned.tuned.held_out_below))
-    return judge(attempt, rival, candidate, photos) if photos.is_enough else too_few(rival, photos)
+    return judge(attempt, rival, candidate, photos) if photos.is_enough else too_few(rival)

@@ -1,7 +1,6 @@
 """Judge a tuned encoder against its rival on the held-out photos, and say the result in plain words."""
 
 import time
-from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -78,13 +77,11 @@ def judge(attempt: Attempt, rival: Pin, candidate: Candidate, photos: Split) -> 
     return Verdict(candidate.encoder if wins else rival, report, candidate.warnings)
 
 
-def too_few(rival: Pin, photos: Split) -> Verdict:
-    sizes = Counter(photo.class_id for photo in photos.training + photos.held_out)
+def too_few(rival: Pin) -> Verdict:
     report = basic_report("held-out", (), [], np.empty((0, 0)), [])
     summary = (
         "Nothing was tuned: there are too few photos to hold some out and see a gain. "
-        f"That takes two classes or more, and about 60 photos with several of each. It has {len(sizes):,} "
-        f"{'class' if len(sizes) == 1 else 'classes'}, and near copies count as one photo."
+        "That takes two classes or more, and about 60 photos with several of each. Near copies count as one."
     )
     report.tuning = TuningReport(published=False, summary=summary)
     return Verdict(rival, report, [])
