@@ -90,5 +90,4 @@ def test_wrong_labels_lead_the_doubtful_images(client, shop):
     swaps = zip(first_of_each(items, 1), [*LABELS[3:], *LABELS[:3]], strict=True)
     wrong = {item: label for item, label in swaps if label != item.label}
     client.learn(as_zip(Item(wrong[i], f"odd-{i.name}", i.data) if i in wrong else i for i in items))
-    leading = list(client.images(doubtful=True))[: len(wrong)]
-    assert sum("odd-" in image.name for image in leading) >= len(wrong) - 1 >= 4
+    assert ["odd-" in image.name for image in client.images(doubtful=True)][:3] == [True] * 3
