@@ -17,7 +17,7 @@ from tests.support.tuning import SMALL, accuracy, digits
 
 @pytest.fixture(scope="module")
 def tuners(tmp_path_factory, postgres, s3, _faults):
-    settings = {"encoder": SMALL, "tuning": "auto", "tuning_quiet_seconds": 1, "checkpoint_seconds": 2}
+    settings = {"encoder": SMALL, "tuning": "auto", "tuning_quiet_seconds": 1}
     with ExitStack() as stack:
         yield Cluster(stack, tmp_path_factory.mktemp("tuners"), postgres, s3, _faults, **settings)
 

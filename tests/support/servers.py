@@ -115,7 +115,7 @@ class S3(Process):
             "AWS_REGION": "us-east-1",
         }
         command = [weed, "server", f"-dir={folder}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3"]
-        command += ["-s3.port.iceberg=0", "-master.telemetry=false", "-master.volumeSizeLimitMB=64"]
+        command += ["-s3.port.iceberg=0", "-master.telemetry=false", "-master.volumeSizeLimitMB=1024"]
         command += [f"-s3.config={folder / 's3.json'}", *(f"-{name}={port}" for name, port in ports.items())]
         super().__init__(command, folder / "s3.log", cwd=folder)
         self.wait_for(lambda: _listening(self.port))
