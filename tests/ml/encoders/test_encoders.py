@@ -26,6 +26,7 @@ from pedcc.ml.encoders.spec import BALANCED, ENCODERS, short_name, spec_from_jso
 from pedcc.ml.encoders.torch_runtime import TorchEncoder
 from pedcc.ml.encoders.views import VIEWS, WHOLE
 from pedcc.ml.encoders.weights import locate_weights
+from pedcc.registry.features import Encoding
 from pedcc.settings import Settings
 from tests.support.hub import write_model
 from tests.support.pictures import KINDS, drawing
@@ -98,7 +99,9 @@ def test_an_encoder_that_release_0_1_stored_keeps_its_form_and_its_features(name
     """The file holds what that release's own code gave: every 96th feature of each view."""
     then = RELEASE_0_1[name]
     spec = spec_from_json(then["stored"])
-    assert spec_to_json(spec) == spec_to_json(spec_named(name)) == then["stored"]
+    assert spec_to_json(spec) == then["stored"]
+    assert spec_to_json(spec_named(name)) == then["stored"] | {"named": True}
+    assert Encoding.of(spec_to_json(spec_named(name)), None) == Encoding.of(then["stored"], None)
     assert (spec.fingerprint, short_name(spec)) == (then["fingerprint"], name)
     reference, pixels = network(spec), [np.asarray(drawing("disc", size=spec.size))]
     assert np.allclose([through(reference, pixels, view, spec)[0, ::96] for view in VIEWS], then["features"], atol=2e-5)

@@ -8,7 +8,7 @@ import pytest
 
 from pedcc.errors import Invalid, Misconfigured, Unavailable
 from pedcc.ml.encoders.loading import Encoders
-from pedcc.ml.encoders.spec import BALANCED, ENCODERS, short_name, spec_from_json, spec_named, spec_to_json
+from pedcc.ml.encoders.spec import ENCODERS, short_name, spec_from_json, spec_named, spec_to_json
 from pedcc.ml.encoders.weights import locate_weights
 from tests.support.hub import COMMIT, Hub, write_config, write_model
 
@@ -49,7 +49,7 @@ def test_a_name_comes_back_from_what_is_stored(name, hub, models):
 
 def test_options_set_size_and_depth_and_those_that_change_nothing_are_dropped(hub):
     assert spec_named("dinov2:depth=9,size=168") == replace(ENCODERS["dinov2"], size=168, depth=9)
-    assert spec_to_json(spec_named("balanced:size=224,depth=12")) == spec_to_json(BALANCED)
+    assert spec_to_json(spec_named("balanced:size=224,depth=12")) == spec_to_json(spec_named("balanced"))
     assert short_name(spec_named(f"{CNN}:size=64")) == CNN
 
 
@@ -111,7 +111,9 @@ def test_a_local_copy_of_a_built_in_encoder_is_that_encoder(name, tmp_path):
     shutil.copy(locate_weights(spec, None), tmp_path / "model.safetensors")
     if name == "balanced":
         write_config(tmp_path, spec.architecture, 224, std=spec.std)
-    assert spec_to_json(Encoders(tmp_path, folder=tmp_path, device="cpu").default) == spec_to_json(spec)
+    assert spec_to_json(Encoders(tmp_path, folder=tmp_path, device="cpu").default) == spec_to_json(spec) | {
+        "named": True
+    }
     assert locate_weights(spec, tmp_path) == tmp_path / "model.safetensors"
 
 
