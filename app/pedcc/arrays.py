@@ -8,6 +8,11 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 Pixels = NDArray[np.uint8]
+Size = int | tuple[int, int]  # a square's side, or a height and a width
+
+
+def shape_of(size: Size) -> tuple[int, int]:
+    return size if isinstance(size, tuple) else (size, size)
 
 
 def unit(vectors: Floats) -> Floats:

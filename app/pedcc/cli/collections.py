@@ -1,12 +1,16 @@
 """`pedcc collections`."""
 
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from pedcc.cli.options import NOTHING_TAUGHT, Json, Scoring, Yes, confirm_loss, connect, given, group
 from pedcc.cli.output import print_list, print_result, tell
+from pedcc.cli.tasks import follow
 from pedcc.cli.undoing import restore_line
+
+if TYPE_CHECKING:
+    from pedcc.schemas.tasks import Task
 
 Encoder = Annotated[str | None, typer.Option(help="fast, balanced, accurate, dinov2, none, or a model of timm.")]
 UnknownRate = Annotated[
@@ -17,6 +21,9 @@ PixelRange = Annotated[
 ]
 KeepImages = Annotated[bool | None, typer.Option(help="Keep each taught file. Turning it off erases them.")]
 Tuning = Annotated[Literal["auto", "manual"] | None, typer.Option(help="manual tunes the encoder only when asked.")]
+Normal = Annotated[
+    str | None, typer.Option(metavar="LABEL", help="The label of good parts, to find defects. '' turns that off.")
+]
 
 app = group("List, create, configure and delete collections.")
 
@@ -35,6 +42,7 @@ def list_collections(context: typer.Context, as_json: Json = False) -> None:
             "experts",
             "tuned",
             "tuning",
+            "normal",
         ]
         print_list(connect().collections(), columns, as_json, NOTHING_TAUGHT)
 
@@ -48,11 +56,12 @@ def create(
     pixel_range: PixelRange = None,
     keep_images: KeepImages = None,
     tuning: Tuning = None,
+    normal: Normal = None,
     as_json: Json = False,
 ) -> None:
     """Start an independent recogniser."""
     settings = given(encoder=encoder, scoring=scoring, keep_images=keep_images, tuning=tuning)
-    settings |= _rate(unknown_rate) | range_setting(pixel_range)
+    settings |= _rate(unknown_rate) | range_setting(pixel_range) | _normal(normal)
     made = connect().create_collection(name, **settings)
     keeping = "It keeps the photos that it is taught." if made.keep_images else "It keeps no photos."
     print_result(made, f"Created {made.name!r}. {keeping} Teach it with: pedcc learn -c {made.name} FOLDER", as_json)
@@ -67,12 +76,13 @@ def configure(
     pixel_range: PixelRange = None,
     keep_images: KeepImages = None,
     tuning: Tuning = None,
+    normal: Normal = None,
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
     """Change a collection's settings."""
     settings = given(encoder=encoder, scoring=scoring, keep_images=keep_images, tuning=tuning)
-    settings |= _rate(unknown_rate) | range_setting(pixel_range)
+    settings |= _rate(unknown_rate) | range_setting(pixel_range) | _normal(normal)
     client = connect()
     before = next((found for found in client.collections() if found.name == name), None)
     if keep_images is False and before and before.keep_images:
@@ -86,6 +96,10 @@ def configure(
     elif before and 0 < before.version < changed.version and settings.keys() - {"keep_images", "tuning"}:
         sentences.append(restore_line(before.version, name))
     print_result(changed, " ".join(sentences), as_json)
+    client.collection = name
+    if normal and not as_json and (newest := next(client.tasks(), None)) and _is_rebuilding(newest):
+        tell("Its photos are being learned again, on an encoder that finds defects.")
+        follow(client, newest.id, as_json)
 
 
 @app.command()
@@ -104,6 +118,14 @@ def range_setting(text: str | None) -> dict[str, Any]:
     except ValueError:
         raise typer.BadParameter(f"--pixel-range takes two numbers such as 0,4095, or auto, not {text!r}.") from None
     return {"pixel_range": [low, high]}
+
+
+def _is_rebuilding(task: "Task") -> bool:
+    return task.kind == "rebuild" and task.status in ("queued", "running")
+
+
+def _normal(label: str | None) -> dict[str, Any]:
+    return {} if label is None else {"normal": label or None}
 
 
 def _rate(text: str | None) -> dict[str, Any]:

@@ -10,6 +10,7 @@ import typer
 if TYPE_CHECKING:
     from pedcc import Client
 
+HEATMAP_ENDING = ".heatmap.jpg"
 NOTHING_TAUGHT = "Nothing has been taught yet. Start with: pedcc learn FOLDER"
 
 

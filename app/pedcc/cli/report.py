@@ -7,7 +7,7 @@ from pedcc.cli.output import count, plain, print_table
 from pedcc.errors import some
 
 if TYPE_CHECKING:
-    from pedcc.schemas.reports import Mistake, Report
+    from pedcc.schemas.reports import InspectionReport, Mistake, Report
 
 _SHOWN = 10
 _METHODS = {
@@ -21,10 +21,14 @@ _METHODS = {
 def print_report(report: "Report") -> None:
     if report.accuracy is not None:
         print(f"\nAccuracy: {report.accuracy:.1%} on {count(report.images, 'image')} {_METHODS[report.method]}.")
+    if report.mean_recall is not None and f"{report.mean_recall:.1%}" != f"{report.accuracy:.1%}":
+        print(f"Mean recall, in which each class counts alike: {report.mean_recall:.1%}.")
     if report.test and report.test.accuracy is not None:
         print(f"On the test folder: {report.test.accuracy:.1%} of {count(report.test.images, 'image')}.")
     if report.unknown:
         print(f"{count(report.unknown, 'image')} flagged as unknown.")
+    if report.inspection:
+        _inspection(report.inspection)
     weak = sorted(
         (c for c in report.classes if c.accuracy is not None and c.accuracy < 1), key=lambda c: c.accuracy or 0
     )
@@ -46,6 +50,21 @@ def print_report(report: "Report") -> None:
         _mistakes("Broken", changes.broken)
     if report.need_more_images:
         print(plain(f"These classes would gain from more images: {some(report.need_more_images, _SHOWN)}."))
+
+
+def _inspection(found: "InspectionReport") -> None:
+    print(f"\nGood parts rejected: {found.good_rejected:,} of {found.good:,}.")
+    if not found.bad:
+        return print("No bad part was scored, so it is not known how many would be missed.")
+    print(f"Bad parts missed: {found.bad_missed:,} of {found.bad:,}.")
+    if found.auroc is not None:
+        print(f"AUROC of the anomaly score: {found.auroc:.1%}.")
+        rows = [[point.threshold, point.good_rejected, point.bad_missed] for point in found.thresholds]
+        _section(
+            f"By that score alone, whose threshold is {found.threshold:.3f}",
+            ["threshold", "good rejected", "bad missed"],
+            rows,
+        )
 
 
 def _mistakes(title: str, mistakes: Sequence["Mistake"]) -> None:

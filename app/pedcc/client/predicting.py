@@ -17,10 +17,16 @@ _BATCHES_IN_FLIGHT = 3  # one is uploaded while another is answered
 
 class Predicting(BaseClient):
     def predict(
-        self, image: Source, *, top_k: int = 1, classes: Sequence[str] = (), scoring: Scoring | None = None
+        self,
+        image: Source,
+        *,
+        top_k: int = 1,
+        classes: Sequence[str] = (),
+        scoring: Scoring | None = None,
+        heatmap: bool = False,
     ) -> Prediction:
-        body = [parts.image_part("file", image)]
-        return Prediction.model_validate_json(self._ask("/predict", body, top_k, classes, scoring))
+        query = self._query(top_k, classes, scoring, heatmap)
+        return Prediction.model_validate_json(self._ask("/predict", [parts.image_part("file", image)], query))
 
     def predict_many(
         self,
@@ -29,19 +35,24 @@ class Predicting(BaseClient):
         top_k: int = 1,
         classes: Sequence[str] = (),
         scoring: Scoring | None = None,
+        heatmap: bool = False,
     ) -> Iterator[NamedPrediction | NamedError]:
         """Results in order, as they come. A folder stands for every file under it."""
         in_flight: deque[Future[bytes]] = deque()
+        query = self._query(top_k, classes, scoring, heatmap)
         with ThreadPoolExecutor(_BATCHES_IN_FLIGHT) as threads:
             for batch in _batches(parts.image_parts([images] if isinstance(images, str | PathLike) else images)):
-                in_flight.append(threads.submit(self._ask, "/predict/batch", batch, top_k, classes, scoring))
+                in_flight.append(threads.submit(self._ask, "/predict/batch", batch, query))
                 if len(in_flight) == _BATCHES_IN_FLIGHT:
                     yield from BatchResult.model_validate_json(in_flight.popleft().result()).results
             for answer in in_flight:
                 yield from BatchResult.model_validate_json(answer.result()).results
 
-    def _ask(self, path: str, body: list[Part], top_k: int, classes: Sequence[str], scoring: Scoring | None) -> bytes:
-        query = {"collection": self.collection, "top_k": top_k, "classes": list(classes), "scoring": scoring}
+    def _query(self, top_k: int, classes: Sequence[str], scoring: Scoring | None, heatmap: bool) -> dict[str, object]:
+        asked = {"top_k": top_k, "classes": list(classes), "scoring": scoring, "heatmap": heatmap or None}
+        return {"collection": self.collection, **asked}
+
+    def _ask(self, path: str, body: list[Part], query: dict[str, object]) -> bytes:
         return self._connection.send(
             "POST", path, query, stream=lambda: parts.multipart(body), headers=parts.HEADERS, repeatable=True
         )

@@ -33,7 +33,10 @@ _CONTAINER_WORD = re.compile(_CONTAINER)
 _FILLER = re.compile(f"{_CONTAINER}|seg|raw|all|public|private|final|extra|samples?|v|\\d+")
 _JOINED = re.compile(f"^({'|'.join(_SPLITS)})({_CONTAINER})$")  # `testset`
 _PORTION = re.compile(r"(.* )?(part|batch|chunk|shard|fold|folder|set|images|day|week|session|upload) \d+")
-_NO_LABEL = re.compile(r"(un ?label+ed|no ?labels?|not label+ed|unannotated)( (images|data|set|photos))?|nan")
+_NO_LABEL = re.compile(
+    r"(un ?label+ed|no ?labels?|not label+ed|unannotated)( (images|data|set|photos))?|nan"
+    r"|ground ?truth"  # where MVTec AD and sets like it keep their masks
+)
 _ABOUT_LABELS = re.compile(r"label|class|annot|truth|metadata|target|solution|\bgt\b")
 
 

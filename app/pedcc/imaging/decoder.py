@@ -1,4 +1,4 @@
-"""The one decode path, for training and prediction: an image file to a square of sRGB pixels."""
+"""The one decode path, for training and prediction: an image file to sRGB pixels of one size."""
 
 import errno
 import io
@@ -12,7 +12,7 @@ import pillow_heif
 from PIL import Image
 from PIL.JpegImagePlugin import JpegImageFile
 
-from pedcc.arrays import Pixels
+from pedcc.arrays import Pixels, Size, shape_of
 from pedcc.errors import Invalid, PedccError, TooLarge, Unavailable
 from pedcc.imaging.colour import to_srgb
 from pedcc.imaging.jpeg_end import with_end_marker
@@ -29,6 +29,7 @@ _UPRIGHT: dict[object, Image.Transpose] = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_ON_ITS_SIDE = 5, 6, 7, 8
 _PIXEL_BYTES = 4  # of an 8-bit image in Pillow
 _DEEP_PIXEL_BYTES = 8  # 16-bit RGBA; images with more must have fewer pixels
 _THUMBNAIL_SIDE = 192
@@ -61,24 +62,28 @@ class Decoder:
             with self._reserved(_pixels_held(picture.deep)):
                 return picture.deep.extent()
 
-    def decode(self, file: IO[bytes], size: int, pixel_range: PixelRange | None = None) -> Pixels:
-        """The first frame, upright, on white, squeezed whole into [size, size, 3].
+    def decode(self, file: IO[bytes], size: Size, pixel_range: PixelRange | None = None) -> Pixels:
+        """The first frame, upright, on white, squeezed whole into [height, width, 3].
 
         A deep image is scaled by `pixel_range`, or without one by its format's range.
         """
-        return np.asarray(self._rendered(file, size, pixel_range, thumbnail=False)[0])
+        return np.asarray(self._rendered(file, size, pixel_range, thumbnail=0)[0])
 
     def decode_with_thumbnail(
-        self, file: IO[bytes], size: int, pixel_range: PixelRange | None = None
+        self, file: IO[bytes], size: Size, pixel_range: PixelRange | None = None
     ) -> tuple[Pixels, bytes]:
         """What `decode` gives, and a small JPEG in the image's own proportions."""
-        square, thumbnail = self._rendered(file, size, pixel_range, thumbnail=True)
+        square, thumbnail = self._rendered(file, size, pixel_range, thumbnail=_THUMBNAIL_SIDE)
         thumbnail.info = {}
         thumbnail.save(jpeg := io.BytesIO(), "JPEG", quality=80)
         return np.asarray(square), jpeg.getvalue()
 
+    def upright(self, file: IO[bytes], longest: int, pixel_range: PixelRange | None = None) -> Image.Image:
+        """In its own proportions, with at most so many pixels a side."""
+        return self._rendered(file, longest, pixel_range, thumbnail=longest)[1]
+
     def _rendered(
-        self, file: IO[bytes], size: int, pixel_range: PixelRange | None, thumbnail: bool
+        self, file: IO[bytes], size: Size, pixel_range: PixelRange | None, thumbnail: int
     ) -> list[Image.Image]:
         with self._opened(file, every_bit=pixel_range is not None) as picture:
             try:
@@ -90,18 +95,18 @@ class Decoder:
             return self._shrunk(picture, size, pixel_range, thumbnail)
 
     def _shrunk(
-        self, picture: Picture, size: int, pixel_range: PixelRange | None, thumbnail: bool
+        self, picture: Picture, size: Size, pixel_range: PixelRange | None, thumbnail: int
     ) -> list[Image.Image]:
-        held = _pixels_held(source := picture.source)
+        held, (height, width) = _pixels_held(source := picture.source), shape_of(size)
         if isinstance(source, Image.Image):
-            source.draft(None, (size, size))
+            source.draft(None, (max(height, width),) * 2)
             # A progressive JPEG is buffered whole, however small its draft.
             held = held if source.info.get("progressive") else _pixels_held(source)
         with self._reserved(held):
             flat, orientation, profile = picture.flattened(pixel_range)
-            small = [squeezed(flat, size)]
+            small = [squeezed(flat, (width, height) if orientation in _ON_ITS_SIDE else (height, width))]
             if thumbnail:
-                small.append(_thumbnail(flat, small[0]))
+                small.append(_thumbnail(flat, small[0], thumbnail))
             flat.close()
             if isinstance(picture.header, Image.Image):
                 picture.header.close()
@@ -154,17 +159,20 @@ class Decoder:
                 self._released.notify()
 
 
-def squeezed(image: Image.Image, size: int) -> Image.Image:
+def squeezed(image: Image.Image, size: Size) -> Image.Image:
     """Hamming's filter shrinks as sharply as the bicubic one in two thirds of the time, but enlarges into blocks."""
-    resampling = Image.Resampling.HAMMING if min(image.size) >= size else Image.Resampling.BICUBIC
-    return image.resize((size, size), resampling, reducing_gap=3)
+    height, width = shape_of(size)
+    shrinks = image.height >= height and image.width >= width
+    return image.resize(
+        (width, height), Image.Resampling.HAMMING if shrinks else Image.Resampling.BICUBIC, reducing_gap=3
+    )
 
 
-def _thumbnail(image: Image.Image, square: Image.Image) -> Image.Image:
-    scale = min(1, _THUMBNAIL_SIDE / max(image.size))
+def _thumbnail(image: Image.Image, square: Image.Image, side: int) -> Image.Image:
+    scale = min(1, side / max(image.size))
     shape = max(1, round(image.width * scale)), max(1, round(image.height * scale))
     # Shrinking the square is quicker, where it has the detail.
-    source = square if scale < 1 and square.width >= _THUMBNAIL_SIDE else image
+    source = square if scale < 1 and min(square.size) >= side else image
     return source.resize(shape, Image.Resampling.HAMMING, reducing_gap=3)
 
 

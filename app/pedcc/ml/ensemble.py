@@ -10,7 +10,7 @@ from pedcc.errors import Invalid, some
 from pedcc.ml.encoders.views import GLANCE, WHOLE
 from pedcc.ml.experts.networks import Exemplars
 from pedcc.ml.experts.pooled import EnsembleMember, Pooled
-from pedcc.ml.gate.calibration import Calibration, left_out
+from pedcc.ml.gate.calibration import Calibration, Handicap, left_out
 from pedcc.ml.gate.embeddings import Embeddings
 from pedcc.ml.gate.glance import Glance, LeftOut
 from pedcc.ml.gate.posterior import Gate
@@ -60,7 +60,9 @@ class Ensemble:
             raise Invalid(f"These classes have not been taught: {some(missing)}.")
         return np.unique([self._positions[label] for label in labels])
 
-    def left_out_answers(self, features: Floats, labels: Sequence[str]) -> Iterator[LeftOutAnswer]:
+    def left_out_answers(
+        self, features: Floats, labels: Sequence[str], handicaps: Sequence[Handicap] = ()
+    ) -> Iterator[LeftOutAnswer]:
         """For taught photos [N, views, D], each as if it had never been seen. A class's only photo has none."""
         if not (self.gate and self.calibration):
             return
@@ -69,7 +71,8 @@ class Ensemble:
         for start in range(0, len(scorable), _BLOCK):
             rows = scorable[start : start + _BLOCK]
             readings = self.gate.read_without(features[rows, WHOLE], targets[rows])
-            for row, own in zip(rows.tolist(), self.calibration.confidences(readings.distances), strict=True):
+            distances = self.calibration.handicapped(readings.distances, [handicaps[row] for row in rows if handicaps])
+            for row, own in zip(rows.tolist(), self.calibration.confidences(distances), strict=True):
                 yield LeftOutAnswer(row, self.labels[own.argmax()], float(own.max()), float(own[targets[row]]))
 
     def _fit(self, pooled: Pooled, tolerance: float | None) -> None:

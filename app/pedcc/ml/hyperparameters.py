@@ -89,6 +89,32 @@ CLEARLY_FASTER = 1.3
 # Photos from one sitting can be so easy that both encoders get this share right, and the rest is luck.
 TOO_EASY = 0.97
 
+# --- Inspection ---
+
+BANK_PHOTOS, LEAST_GOOD_PHOTOS = 200, 3  # good ones that are read; with fewer, none can be left out
+BANK_PATCHES, BANK_CANDIDATES = 3000, 40_000  # three times as many patches find no more defects
+BANK_ROUNDS = 6  # in which the core set is drawn
+BANK_ODDEST = 2  # each photo adds this many times its worst patches, so that a part that was taught as good passes
+BANK_SHRINKAGE = 0.3  # of the mean variance, added in whitening. Without whitening, screws lose four points of AUROC
+WORST_PATCHES = 0.007  # the share of an image whose mean distance is its score
+HEATMAP_BLUR = 0.6  # toward the mean of each 3 × 3; it puts the peak on the defect more often
+FEW_GOOD_ALLOWANCE = 0.8  # over the number of good parts: a left-out one has still helped to whiten, and scores too low
+GOOD_FLAGGED = 0.03  # the share of good parts, unless `unknown_rate` says
+# A threshold over every left-out photo lies this many spreads higher for each e-fold of rarity.
+ANOMALY_TAIL_SLOPE, ANOMALY_LEAST_SPREAD = 1, 0.02  # the second is a share of the median
+# The anomaly score counts against the good class by so many log-odds, on a scale from the good parts' median at −1 to
+# the threshold at 0. It is neutral at the first point, or at the second beside a learned pooling, whose gate errs less.
+ANOMALY_WEIGHT, ANOMALY_NEUTRAL = 7, (-0.25, -0.5)
+
+# A learned pooling.
+POOLING_STEPS, POOLING_RATE, POOLING_DROPOUT = 600, 3e-3, 0.2
+POOLING_TRIAL_STEPS, POOLING_FOLDS = 200, 3
+POOLING_SIDES = {"speed": (2 / 3, 1), None: (1, 4 / 3), "accuracy": (1, 4 / 3)}  # as shares of the usual one
+POOLING_CLEAR_GAIN = 0.75  # a costlier choice must leave at most this share of the error
+LONG_PART = 1.4  # the ratio of sides from which the input is no square
+# With no `normal`, it is tried on at most so many classes, and on images of at least this side.
+POOLING_MOST_CLASSES, POOLING_LEAST_SIDE = 12, 200
+
 # --- Reports ---
 
 MISLABELLED_CONFIDENCE = 0.9  # in another class, at which a taught image looks mislabelled

@@ -1,7 +1,7 @@
 """Score an image with an ensemble: score(k) = cosine(k) + w · log p(k), and the best score wins."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from pedcc.ml.experts.networks import cosines
 from pedcc.ml.gate.calibration import Calibration, familiarity
 from pedcc.ml.gate.glance import blend
 from pedcc.ml.gate.posterior import Comparison, log_softmax
+from pedcc.ml.inspection.inspector import Finding
 
 PixelsBySize = Mapping[int, Pixels]  # the image at each of the ensemble's `pixel_sizes`
 NO_PIXELS: PixelsBySize = {}
@@ -77,8 +78,26 @@ class Scorer:
         assert glance
         return self._answer(blend(glanced, gate.read(features)), glance.second_calibration, features, pixels)
 
-    def answer(self, features: Floats, pixels: PixelsBySize = NO_PIXELS) -> Answer:
+    def inspected(self, features: Floats, pixels: PixelsBySize, finding: Finding) -> Answer:
+        """For the whole image's features [D]. A flagged part is never passed: it gets a defect, or is unknown."""
+        gate, calibration = self._ensemble.gate, self._ensemble.calibration
+        assert gate
+        assert calibration
+        reading, normal = gate.read(features), self._ensemble.labels[finding.handicap.position]
+        reading = reading._replace(distances=calibration.handicapped(reading.distances[None], [finding.handicap])[0])
+        answer = self._answer(reading, calibration, features, pixels)
+        top = [
+            replace(match, confidence=min(match.confidence or 0, finding.most_confidence))
+            if match.label == normal
+            else match
+            for match in answer.top
+        ]
+        return Answer(top, answer.familiarity, finding.flagged and (top[0].label == normal or answer.unknown))
+
+    def answer(self, features: Floats, pixels: PixelsBySize = NO_PIXELS, finding: Finding | None = None) -> Answer:
         """For an image that is already encoded in every view, [views, D]."""
+        if finding:
+            return self.inspected(features[WHOLE], pixels, finding)
         first = self.first_look(features[self.first_view], pixels)
         return first if isinstance(first, Answer) else self.second_look(first, features[WHOLE], pixels)
 

@@ -91,6 +91,7 @@ class Setup(NamedTuple):
     pixel_range: tuple[float, float] | None
     keep_images: bool
     finds_pixel_range: bool = True  # from its first task with deep images
+    normal: str | None = None
 
     @property
     def encoding(self) -> Encoding:
@@ -120,9 +121,8 @@ class Catalogue:
             row = connection.execute(query.where(versions.c.number == collections.c.version)).one_or_none()
         if row is None:
             return None
-        return Setup(
-            row.encoder, CollectionSettings(**row.settings).pixel_range, row.keep_images, row.finds_pixel_range
-        )
+        settings = CollectionSettings(**row.settings)
+        return Setup(row.encoder, settings.pixel_range, row.keep_images, row.finds_pixel_range, settings.normal)
 
     def labels(self, collection: str) -> set[str]:
         with self._database.read() as connection:

@@ -8,7 +8,9 @@ import sqlalchemy as sa
 from pedcc.errors import Conflict
 from pedcc.registry.database import Database
 from pedcc.registry.editing import Edit, Pin, create_if_absent, forget_files, no_such_collection
+from pedcc.registry.features import gives_patches
 from pedcc.registry.paging import read_page
+from pedcc.registry.rebuilding import queue_rebuild
 from pedcc.registry.tables import (
     classes,
     collections,
@@ -26,6 +28,8 @@ from pedcc.registry.tables import (
 from pedcc.registry.tuned_encoders import artifact_of
 from pedcc.schemas.catalogue import CollectionInfo, CollectionSettings, TuningMode
 from pedcc.schemas.common import Page, Paging
+from pedcc.schemas.keys import ADMIN_KEY_ID
+from pedcc.schemas.tasks import RebuildRequest
 
 
 def _count(table: sa.Table, column: sa.Column[str]) -> sa.ScalarSelect[int]:
@@ -72,8 +76,11 @@ class Collections:
             rows, cursor = read_page(connection, _LISTED, paging)
         return Page(items=[self._info(row) for row in rows], next=cursor)
 
-    def configure(self, name: str, changes: dict[str, Any]) -> tuple[CollectionInfo, set[str]]:
-        """`changes` holds settings, `encoder`, `keep_images` or `tuning`. Also return the folders to erase."""
+    def configure(self, name: str, changes: dict[str, Any], inspecting: Pin = None) -> tuple[CollectionInfo, set[str]]:
+        """`changes` holds settings, `encoder`, `keep_images` or `tuning`. Also return the folders to erase.
+
+        The collection moves to the encoder `inspecting`, at once or by a rebuild, unless its own gives patches.
+        """
         with self._database.write() as connection:
             edit, settings = Edit(self._database, connection, name), dict(changes)
             encoder, keep = settings.pop("encoder", edit.encoder), settings.pop("keep_images", edit.keep_images)
@@ -82,6 +89,11 @@ class Collections:
             folders = forget_files(connection, name) if edit.keep_images and not keep else set()
             encoding = edit.encoding
             edit.settings |= settings
+            if inspecting and not gives_patches(encoder):
+                if edit.rows(outputs):
+                    _rebuild_for_inspection(edit, inspecting)
+                else:
+                    encoder = inspecting
             if self._name_of(encoder) != self._name_of(edit.encoder):
                 if edit.rows(outputs):
                     raise Conflict("The encoder is fixed once there is an expert. Change it with a rebuild.")
@@ -132,3 +144,10 @@ class Collections:
     def _info(self, row: sa.RowMapping) -> CollectionInfo:
         encoder = {"encoder": self._name_of(row["encoder"]), "tuned": bool(artifact_of(row["encoder"]))}
         return CollectionInfo.model_validate({**row, **row["settings"], **encoder})
+
+
+def _rebuild_for_inspection(edit: Edit, encoder: Pin) -> None:
+    try:
+        queue_rebuild(edit, RebuildRequest(), encoder, ADMIN_KEY_ID)
+    except Conflict as error:
+        raise Conflict(f"Finding defects takes another encoder, and so a rebuild. {error}") from None

@@ -144,6 +144,11 @@ class Edit:
         self.end(table, rows)
         self.add(table, [{**row, **changes} for row in rows])
 
+    def follow_label(self, old: str, new: str) -> None:
+        """The setting `normal` names a class, and stays with it."""
+        if self.settings.get("normal") == old:
+            self.settings["normal"] = new
+
     def wake(self, class_ids: Iterable[str]) -> dict[str, str]:
         """Bring back those of these classes that have gone. Return each one's id, or that of its label's new owner."""
         present = {row["label"]: row["id"] for row in self.rows(classes)}

@@ -29,6 +29,7 @@ class Editor:
             if edit.rows(classes, classes.c.label == label, classes.c.id != class_id):
                 raise Conflict(f"The label {label!r} belongs to another class. Merge the two to make them one.")
             edit.change(classes, [old], **{name: value for name, value in change if value is not None})
+            edit.follow_label(old["label"], label)
             renamed = f"Renamed {old['label']!r} to {label!r}."
             return edit.record(renamed if label != old["label"] else f"Changed the metadata of {label!r}.")
 
@@ -38,6 +39,7 @@ class Editor:
         with self._editing(collection) as edit:
             source, target = _class(edit, class_id), _class(edit, into)
             edit.change(examples, edit.examples("class_id", [class_id]), class_id=into)
+            edit.follow_label(source["label"], target["label"])
             return edit.record(f"Merged {source['label']!r} into {target['label']!r}.", {"merged": (class_id, into)})
 
     def delete_class(self, collection: str, class_id: str) -> VersionInfo:

@@ -49,6 +49,11 @@ class Examples:
             yield self._read([_EXAMPLES.where(held, group > last, group <= until)])
             last = until
 
+    def of_class(self, version: Version, class_id: str) -> list[Example]:
+        return self._read(
+            [_EXAMPLES.where(examples.c.class_id == class_id, examples.c.image_id.is_not(None), _spans(version))]
+        )
+
     def corrections(self, version: Version, expert_ids: Collection[str]) -> list[Example]:
         # As a literal, or the partial index is not seen to apply.
         query = _EXAMPLES.where(examples.c.output == sa.literal_column(str(CORRECTION)))

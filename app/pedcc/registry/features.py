@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
@@ -29,16 +29,23 @@ class Encoding(NamedTuple):
         return sa.exists().where(features.c.image_id == image_id, features.c.encoding.in_(self))
 
 
+def gives_patches(encoder: Mapping[str, Any] | None) -> bool:
+    return bool(encoder and encoder.get("pooling") == "patches")
+
+
 class Features(NamedTuple):
     image_id: str
     encoding: str
     vector: bytes
+    patches: bytes | None = None
 
 
-def read_features(database: Database, image_ids: Collection[str], encoding: Encoding) -> dict[str, bytes]:
+def read_features(
+    database: Database, image_ids: Collection[str], encoding: Encoding, part: Literal["vector", "patches"] = "vector"
+) -> dict[str, bytes]:
     """Of those that have them."""
     found: dict[str, bytes] = {}
-    wanted = sa.select(features.c.image_id, features.c.vector).where(features.c.encoding.in_(encoding))
+    wanted = sa.select(features.c.image_id, features.c[part]).where(features.c.encoding.in_(encoding))
     for chunk in in_chunks(image_ids):
         with database.read() as connection:
             found.update(connection.execute(wanted.where(features.c.image_id.in_(chunk))).all())

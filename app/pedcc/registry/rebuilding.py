@@ -1,5 +1,6 @@
 """What a rebuild starts from, and its commit: another encoder and new networks for the same examples."""
 
+import uuid
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -23,9 +24,9 @@ from pedcc.registry.tables import (
     networks,
     tasks,
 )
-from pedcc.registry.tasks import TaskSummary
+from pedcc.registry.tasks import NewTask, TaskSummary, add_task
 from pedcc.registry.tuned_encoders import switch_to
-from pedcc.schemas.tasks import ENDED, TaskOptions
+from pedcc.schemas.tasks import ENDED, RebuildRequest, TaskOptions
 
 
 class Material(NamedTuple):
@@ -85,12 +86,22 @@ def require_kept(database: Database, collection_id: str) -> None:
         _losses(connection, collection_id, _materials(connection, collection_id, Encoding("", "")))
 
 
-def require_rebuildable(database: Database, collection: str, collection_id: str, encoding: Encoding) -> None:
-    under_way = sa.select(tasks.c.id).filter_by(collection=collection, kind="rebuild")
-    with database.read() as connection:
-        if other := connection.scalar(under_way.where(tasks.c.status.not_in(ENDED)).limit(1)):
-            raise Conflict(f"The collection is being rebuilt already, by the task {other}. Wait, or cancel that.")
-        _losses(connection, collection_id, _materials(connection, collection_id, encoding))
+def queue_rebuild(edit: Edit, asked: RebuildRequest, encoder: Pin, key_id: str) -> str:
+    """Return the task's id."""
+    under_way = sa.select(tasks.c.id).filter_by(collection=edit.name, kind="rebuild")
+    if other := edit.connection.scalar(under_way.where(tasks.c.status.not_in(ENDED)).limit(1)):
+        raise Conflict(f"The collection is being rebuilt already, by the task {other}. Wait, or cancel that.")
+    encoding = Encoding.of(encoder, asked.pixel_range or edit.settings.get("pixel_range"))
+    _losses(edit.connection, edit.collection_id, _materials(edit.connection, edit.collection_id, encoding))
+    new = NewTask(uuid.uuid4().hex, edit.name, TaskOptions(), None, encoder, "", None, key_id, kind="rebuild")
+    labels = sorted(row["label"] for row in edit.rows(classes))
+    add_task(edit.database, edit.connection, replace(new, rebuild=asked), TaskSummary(0, labels, [], []))
+    return new.id
+
+
+def queue_asked_rebuild(database: Database, collection: str, asked: RebuildRequest, encoder: Pin, key_id: str) -> str:
+    with database.write() as connection:
+        return queue_rebuild(Edit(database, connection, collection), asked, encoder, key_id)
 
 
 def keep_encoder(database: Database, lease: Lease, premise: Premise, summary: TaskSummary) -> None:

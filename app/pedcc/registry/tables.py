@@ -148,6 +148,7 @@ features = sa.Table(
     sa.Column("image_id", sa.Text, sa.ForeignKey("images.id", ondelete="CASCADE"), primary_key=True),
     sa.Column("encoding", sa.Text, primary_key=True),  # see `Encoding`
     _required("vector", sa.LargeBinary),  # float16 [views, D]
+    sa.Column("patches", sa.LargeBinary),  # if the encoder gives them; see `ml.inspection.patches`
 )
 
 UNTRAINED = -1  # in place of an output: no network has learned the image under its present class

@@ -79,6 +79,7 @@ class CollectionSettings(BaseModel):
     scoring: Scoring = "gated"
     unknown_rate: float | None = None
     pixel_range: _Pair | None = None
+    normal: str | None = None
 
 
 class CollectionChange(Request):
@@ -92,6 +93,7 @@ class CollectionChange(Request):
     )
     keep_images: bool | None = Field(None, description="Keep each taught file. Turning it off erases them.")
     tuning: TuningMode | None = Field(None, description="`manual` tunes the encoder only when asked.")
+    normal: Label | None = Field(None, description="The label of good parts. It makes this an inspection collection.")
 
 
 class NewCollection(CollectionChange):

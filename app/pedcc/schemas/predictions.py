@@ -13,6 +13,7 @@ class PredictQuery(CollectionQuery):
     top_k: int = Field(1, ge=1, le=1000, description="How many labels `top` lists.")
     classes: list[Label] = Field([], description="Let only these classes compete. Repeat it for each.")
     scoring: Scoring | None = Field(None, description="`cosine` leaves the gate out, as the paper does.")
+    heatmap: bool = Field(False, description="In an inspection collection, also say where the image is unusual.")
 
 
 class Candidate(BaseModel):
@@ -23,12 +24,19 @@ class Candidate(BaseModel):
     expert_id: str
 
 
+class Anomaly(BaseModel):
+    score: float = Field(description="How far the image's worst spots are from anything on a good part.")
+    threshold: float = Field(description="The score above which a part is flagged.")
+    heatmap: list[list[float]] | None = Field(None, description="Rows over the upright image, on the score's scale.")
+
+
 class Prediction(Candidate):
     unknown: bool | None = Field(description="The image resembles no class that was taught. Null with no encoder.")
     familiarity: float | None
     version: int
     metadata: dict[str, Any]
     top: list[Candidate]
+    anomaly: Anomaly | None = Field(None, description="Null unless the collection has good parts; see `normal`.")
 
 
 class NamedPrediction(Prediction):

@@ -73,8 +73,27 @@ class TuningReport(BaseModel):
     steps: int = 0
 
 
+class OperatingPoint(BaseModel):
+    threshold: float
+    good_rejected: int
+    bad_missed: int
+
+
+class InspectionReport(BaseModel):
+    """A part is rejected if it is answered with a defect, or is `unknown`."""
+
+    good: int
+    bad: int = Field(description="Images under any label but `normal`, taught or not.")
+    good_rejected: int
+    bad_missed: int
+    auroc: float | None = Field(description="Of the anomaly score. Null without both good and bad images.")
+    threshold: float = Field(description="The collection's.")
+    thresholds: list[OperatingPoint] = Field(description="What the anomaly score alone would do, at each threshold.")
+
+
 class Report(Score):
     method: Method = Field(description="Where the scores come from. Only `training` scores images that were seen.")
+    mean_recall: float | None = Field(None, description="The mean of the classes' accuracies, each counting alike.")
     classes: list[ClassScore]
     confusions: list[Confusion] = Field(description="The commonest first.")
     wrong: list[Mistake] = Field(description="The surest first. For a task that learns, at most 1,000.")
@@ -88,3 +107,4 @@ class Report(Score):
     unknown: int | None = Field(None, description="In an evaluation, the images flagged as unknown.")
     changes: Changes | None = None
     tuning: TuningReport | None = None
+    inspection: InspectionReport | None = Field(None, description="For a task, on its test folder if it has one.")

@@ -70,7 +70,7 @@ class Gateway:
             self.intake = Intake(backend, decoder, encoders.default, dispatcher)
             self.retraining = Retraining(backend, dispatcher)
             self.tasks = TaskTracker(backend.tasks)
-            self.collections = CollectionAdmin(backend, self.access, encoders.default)
+            self.collections = CollectionAdmin(backend, self.access, encoders.default, dispatcher.dispatch)
             self.library = ImageLibrary(backend)
             self.contents = Contents(backend)
             self.close = stack.pop_all().close

@@ -8,15 +8,17 @@ import string
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from pedcc.arrays import Pixels
+from pedcc.arrays import Pixels, Size, shape_of
 
 _SIDE = 256
 
 
-def check_images(count: int, size: int) -> Pixels:
-    """[count, size, size, 3], of each kind in turn."""
+def check_images(count: int, size: Size) -> Pixels:
+    """[count, height, width, 3], of each kind in turn."""
     random, kinds = np.random.default_rng(0), (_clouds, _label, _weave, _stroke)
-    return np.stack([np.asarray(kinds[index % len(kinds)](random).resize((size, size))) for index in range(count)])
+    return np.stack(
+        [np.asarray(kinds[index % len(kinds)](random).resize(shape_of(size)[::-1])) for index in range(count)]
+    )
 
 
 def _clouds(random: np.random.Generator) -> Image.Image:

@@ -23,6 +23,7 @@ from pedcc.ml.encoders.check_images import check_images
 from pedcc.ml.encoders.inputs import Inputs
 from pedcc.ml.encoders.network import EncoderNetwork
 from pedcc.ml.encoders.openvino_runtime import FAILURE, FLOAT_MODEL, INT8_MODEL, REFERENCE, import_openvino
+from pedcc.ml.encoders.patch_network import PatchNetwork
 from pedcc.ml.encoders.rotation import rotate
 from pedcc.ml.encoders.spec import EncoderSpec, spec_from_json
 from pedcc.ml.encoders.synthetic_images import synthetic_images
@@ -41,7 +42,7 @@ _Batch = tuple[torch.Tensor, ...]
 
 def compile_encoder(spec: EncoderSpec, weights: Path, folder: Path) -> None:
     network = load_network(spec, weights)
-    pixels = check_images(CHECK_PICTURES, spec.size)
+    pixels = check_images(CHECK_PICTURES, spec.input_size)
     checks = _batches(spec, pixels)
     features = torch.cat([network(*given) for given in checks]).unflatten(0, (len(pixels), -1))
     reference = {"pixels": pixels, "features": features.expand(-1, len(VIEWS), -1).contiguous().numpy()}
@@ -69,7 +70,7 @@ def _save(make: Callable[[], Any], path: Path) -> None:
         import_openvino().save_model(model, path, compress_to_fp16=False)
 
 
-def _converted(network: Network, example: _Batch) -> Any:
+def _converted(network: Network | PatchNetwork, example: _Batch) -> Any:
     any_patches = isinstance(network, EncoderNetwork)
     shapes = [[1, -1 if any_patches else part.shape[1], *part.shape[2:]] for part in example]
     return import_openvino().convert_model(network, example_input=example, input=shapes)

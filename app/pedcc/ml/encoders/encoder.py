@@ -4,19 +4,19 @@ from typing import Protocol
 
 import numpy as np
 
-from pedcc.arrays import Floats, Pixels
+from pedcc.arrays import Floats, Pixels, Size
 from pedcc.ml.encoders.views import VIEWS, WHOLE
 
 
 class Encoder(Protocol):
     description: str
-    size: int
+    size: Size
     dimension: int
     concurrency: int  # how many threads calling `encode` keep the hardware busy
     glances: bool = True  # if not, every view is the whole image
 
     def encode(self, pixels: Pixels, view: int) -> Floats:
-        """Map one image [size, size, 3] to one view's features [dimension]. Safe to call from many threads."""
+        """Map one image [height, width, 3] to one view's features [dimension]. Safe to call from many threads."""
         ...
 
     def check(self) -> None:

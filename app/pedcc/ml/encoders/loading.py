@@ -22,6 +22,7 @@ from pedcc.ml.encoders.gpus import usable_gpus
 from pedcc.ml.encoders.naming import LOCAL
 from pedcc.ml.encoders.once import Once
 from pedcc.ml.encoders.openvino_runtime import FAILURE, checked_encoder
+from pedcc.ml.encoders.patch_encoder import PatchEncoder
 from pedcc.ml.encoders.spec import BALANCED, EncoderSpec, short_name, spec_named, spec_to_json
 from pedcc.ml.encoders.tuned_files import TunedFiles
 from pedcc.ml.encoders.weights import locate_weights
@@ -94,6 +95,10 @@ class Encoders:
                 encoder.loaded.check()
 
     def _load(self, spec: EncoderSpec) -> Encoder:
+        runtime = self._runtime(spec)
+        return PatchEncoder(runtime, spec) if spec.pooling == "patches" else runtime
+
+    def _runtime(self, spec: EncoderSpec) -> Encoder:
         if self.device == "cpu":
             encoder = checked_encoder(self._compiled(spec), spec, threads=self.threads, bulk=self._bulk)
             if encoder:

@@ -20,15 +20,17 @@ class EncoderNetwork(nn.Module):
     mean: Tensor
     std: Tensor
 
-    def __init__(self, spec: EncoderSpec, weights: Path) -> None:
+    def __init__(self, spec: EncoderSpec, weights: Path | None) -> None:
+        """With no `weights`, the caller loads them."""
         super().__init__()
         is_transformer = timm.is_model(spec.architecture) and spec.architecture.startswith(("vit_", "deit"))
-        model = timm.create_model(spec.architecture, num_classes=0, img_size=spec.size) if is_transformer else None
+        size = spec.input_size
+        model = timm.create_model(spec.architecture, num_classes=0, img_size=size) if is_transformer else None
         if not (
             isinstance(model, VisionTransformer) and model.has_class_token and type(model.patch_embed) is PatchEmbed
         ):
             raise Misconfigured(f"{spec.architecture!r} is not a plain timm vision transformer with a class token.")
-        if not spec.tuned:
+        if weights and not spec.tuned:
             _load_published(model, spec, weights)
         model.blocks = model.blocks[: spec.depth]
         self.transformer = model
@@ -37,7 +39,7 @@ class EncoderNetwork(nn.Module):
         self.patch_embed = _PatchEmbedding(model)
         self.register_buffer("mean", 255 * torch.tensor(spec.mean).repeat(spec.patch**2), persistent=False)
         self.register_buffer("std", 255 * torch.tensor(spec.std).repeat(spec.patch**2), persistent=False)
-        if spec.tuned:
+        if weights and spec.tuned:
             self.load_state_dict(safetensors.torch.load_file(weights))
         self.eval().requires_grad_(False)
 
@@ -57,6 +59,12 @@ class EncoderNetwork(nn.Module):
             before, tokens = tokens, block(tokens)
             features.append(self._pooled(before, tokens[:, :1]))
         return torch.stack(features, dim=1)
+
+    def tokens(self, pixels: Tensor, positions: Tensor) -> Tensor:
+        """After the last block: [B, 1 + N, C], the class token and then each patch."""
+        model = self.transformer
+        tokens = model.norm(model.blocks(self._embedded(pixels, positions)))
+        return torch.cat([tokens[:, :1], tokens[:, model.num_prefix_tokens :]], dim=1)
 
     def layers(self) -> list[list[nn.Parameter]]:
         """The weights that shape the features, from the input on."""
@@ -79,6 +87,12 @@ class EncoderNetwork(nn.Module):
         return torch.cat(
             [functional.normalize(token.float()), self._mean_patch_length * functional.normalize(patch)], dim=1
         )
+
+
+def cut_into_patches(images: Tensor, patch: int) -> Tensor:
+    """Map [B, 3, height, width] to [B, N, patch · patch · 3], row after row."""
+    grid: Tensor = images.unflatten(3, (-1, patch)).unflatten(2, (-1, patch))
+    return grid.permute(0, 2, 4, 3, 5, 1).flatten(3).flatten(1, 2)
 
 
 def _load_published(model: VisionTransformer, spec: EncoderSpec, weights: Path) -> None:

@@ -82,7 +82,7 @@ class OpenVinoEncoder(Encoder):
         crowd, lone = compiled[0], compiled[-1]
         streams = min(int(view.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")) for view in crowd)
         self.description = f"OpenVINO {model.stem}"
-        self.size = spec.size
+        self.size = spec.input_size
         self.glances = self._inputs.glances
         self.dimension = int(crowd[WHOLE].output().shape[1])
         self.concurrency = 2 * streams  # one image is decoded, or queued, while another runs

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from pedcc.arrays import Size
 from pedcc.errors import Invalid, Misconfigured, some
 from pedcc.ml.encoders.hub import hub_file
 from pedcc.ml.encoders.model_files import CONFIG, WEIGHTS, ModelFiles, read_model_files, sha256_of
@@ -15,6 +16,7 @@ from pedcc.ml.hyperparameters import GLANCE_TOLERANCE
 
 # What release 0.1 computed, and did not store. These stay unwritten, so that one encoder has one stored form.
 _IMPLIED: dict[str, Any] = {"mean_patch_length": 0.4, "depth": None, "pooling": "tokens", "named": False, "tuned": None}
+_IMPLIED |= {"width": None}
 _BUILT_IN_BLOCKS = 12
 SMALLEST_SIZE, LARGEST_SIZE = 28, 1024
 
@@ -42,10 +44,16 @@ class EncoderSpec:
     mean_patch_length: float = 0.4
     tolerance: float | None = field(default=GLANCE_TOLERANCE, compare=False)  # see `Glance`. With None, none is taken
     depth: int | None = None  # how many of a transformer's blocks run. None is all
-    # A plain vision transformer gives its class token and mean patch. Any other model pools in its own way.
-    pooling: Literal["tokens", "own"] = "tokens"
+    # A plain vision transformer gives its class token and mean patch, and for `patches` each patch too.
+    # Any other model pools in its own way.
+    pooling: Literal["tokens", "patches", "own"] = "tokens"
     named: bool = field(default=False, compare=False)  # a user asked for it, so a tuning looks for no other
     tuned: Tuned | None = None
+    width: int | None = None  # for long parts, and only with `patches`. `size` is then the height
+
+    @property
+    def input_size(self) -> Size:
+        return (self.size, self.width) if self.width else self.size
 
     @property
     def source(self) -> str:
@@ -155,11 +163,12 @@ def short_name(spec: EncoderSpec | None) -> str:
     relatives = [
         (known.tolerance != spec.tolerance, known.size != spec.size, name)
         for name, known in _BUILT_IN.items()
-        if replace(known, size=spec.size, depth=spec.depth, tuned=spec.tuned) == spec
+        if replace(known, size=spec.size, depth=spec.depth, tuned=spec.tuned, width=spec.width, pooling=spec.pooling)
+        == spec
     ]
     if relatives:
         _, other_size, name = min(relatives)
-        return str(Name(name, spec.size if other_size else None, spec.depth))
+        return str(Name(name, spec.size if other_size else None, spec.depth, spec.width, spec.pooling == "patches"))
     return spec.name if spec.revision else LOCAL + spec.name.removeprefix(spec.source)
 
 
@@ -168,8 +177,23 @@ def tolerance_of(stored: dict[str, Any] | None) -> float | None:
     return (spec_from_json(stored) or BALANCED).tolerance
 
 
-def resized(spec: EncoderSpec, size: int, depth: int | None) -> EncoderSpec:
-    return replace(spec, size=size, depth=depth, name=str(Name(spec.source, size, depth)))
+def resized(spec: EncoderSpec, size: int, depth: int | None, width: int | None = None) -> EncoderSpec:
+    name = Name(spec.source, size, depth, None if width == size else width, spec.pooling == "patches")
+    return replace(spec, size=size, depth=depth, width=name.width, name=str(name))
+
+
+def with_patches(spec: EncoderSpec | None) -> EncoderSpec:
+    """The same encoder, fit for an inspection collection."""
+    if spec is None or spec.pooling == "own":
+        raise Invalid(
+            f"Finding defects takes a plain vision transformer, and the encoder {short_name(spec)} is none. "
+            "Name no encoder, or one such as 'dinov2'."
+        )
+    name = parse_name(LOCAL + spec.name.removeprefix(spec.source))._replace(model=spec.source, patches=True)
+    return replace(spec, pooling="patches", tolerance=None, name=str(name))
+
+
+INSPECTION = with_patches(resized(_BUILT_IN["dinov2"], 336, 9))
 
 
 def _from_hub(repository: str) -> tuple[EncoderSpec, ModelFiles]:
@@ -202,17 +226,23 @@ def _files_of(built_in: EncoderSpec) -> ModelFiles:
 def _with_options(spec: EncoderSpec, files: ModelFiles, asked: Name) -> EncoderSpec:
     size = None if asked.size == spec.size else asked.size
     depth = None if asked.depth == files.blocks else asked.depth
-    if size is not None:
+    width = None if asked.width == (size or spec.size) else asked.width
+    for side in (side for side in (size, width) if side is not None):
         step = spec.patch if files.blocks else 1
         if files.fixed_size and not files.blocks:
             raise Invalid(f"The encoder {asked.model} takes no size but its own, {spec.size}.")
-        if not SMALLEST_SIZE <= size <= LARGEST_SIZE:
-            raise Invalid(f"An encoder's size must be from {SMALLEST_SIZE} to {LARGEST_SIZE:,} pixels, not {size:,}.")
-        if size % step:
-            raise Invalid(f"The size of {asked.model} must be a multiple of its patches' {step} pixels, not {size}.")
+        if not SMALLEST_SIZE <= side <= LARGEST_SIZE:
+            raise Invalid(f"An encoder's size must be from {SMALLEST_SIZE} to {LARGEST_SIZE:,} pixels, not {side:,}.")
+        if side % step:
+            raise Invalid(f"The size of {asked.model} must be a multiple of its patches' {step} pixels, not {side}.")
+    if width and not asked.patches:
+        raise Invalid("Only an encoder with the option `patches` takes a width of its own.")
     if depth is not None:
         if files.blocks is None:
             raise Invalid(f"The encoder {asked.model} takes no depth, since it is not a plain vision transformer.")
         if not 1 <= depth <= files.blocks:
             raise Invalid(f"The depth of {asked.model} must be from 1 to {files.blocks} blocks, not {depth}.")
-    return replace(spec, size=size or spec.size, depth=depth, name=str(Name(spec.name, size, depth)))
+    spec = replace(
+        spec, size=size or spec.size, depth=depth, width=width, name=str(Name(spec.name, size, depth, width))
+    )
+    return with_patches(spec) if asked.patches else spec

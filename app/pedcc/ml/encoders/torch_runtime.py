@@ -17,6 +17,7 @@ from pedcc.ml.encoders.backbones import Network
 from pedcc.ml.encoders.encoder import Encoder
 from pedcc.ml.encoders.gpus import GpuFailed
 from pedcc.ml.encoders.inputs import Input, Inputs
+from pedcc.ml.encoders.patch_network import PatchNetwork
 from pedcc.ml.encoders.spec import EncoderSpec
 from pedcc.ml.encoders.views import VIEWS, WHOLE
 
@@ -32,9 +33,9 @@ class _Call(NamedTuple):
 
 
 class TorchEncoder(Encoder):
-    def __init__(self, network: Network, spec: EncoderSpec, device: str) -> None:
+    def __init__(self, network: Network | PatchNetwork, spec: EncoderSpec, device: str) -> None:
         # Some of timm's other models overflow in half precision.
-        dtype = torch.float16 if device != "cpu" and spec.pooling == "tokens" else torch.float32
+        dtype = torch.float16 if device != "cpu" and spec.pooling != "own" else torch.float32
         # cuDNN's attention plans anew for each size of batch, and here every size comes up.
         torch.backends.cuda.enable_cudnn_sdp(False)
         try:
@@ -46,7 +47,7 @@ class TorchEncoder(Encoder):
         self._inputs = Inputs(spec)
         self._waiting: queue.SimpleQueue[_Call | None] = queue.SimpleQueue()
         self.description = f"PyTorch {str(dtype).removeprefix('torch.')} on {device}"
-        self.size = spec.size
+        self.size = spec.input_size
         self.dimension = network.dimension
         self.glances = self._inputs.glances
         self.concurrency = 2 * BATCH  # one batch is decoded while another runs

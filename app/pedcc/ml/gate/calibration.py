@@ -1,6 +1,8 @@
 """Confidence and `unknown`, calibrated by leave-one-out on a sample of the collection's own images."""
 
+from collections.abc import Sequence
 from functools import lru_cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -41,6 +43,13 @@ def left_out(gate: Gate, statistics: Statistics, photos: Embeddings, view: int) 
     return targets[rows], gate.read_without(photos.features[rows, view], targets[rows])
 
 
+class Handicap(NamedTuple):
+    """Evidence from outside the gate against one class, for one image."""
+
+    position: int
+    log_odds: float
+
+
 class Calibration:
     def __init__(
         self, targets: Integers, probes: Comparison, counts: Integers, least_rate: float = LEAST_FLAGGED
@@ -54,6 +63,13 @@ class Calibration:
     def confidences(self, distances: Floats) -> Floats:
         """softmax(−β log d²). The posterior's own temperature differs thirtyfold between collections."""
         return np.exp(log_softmax(-self.sharpness * np.log1p(distances)))
+
+    def handicapped(self, distances: Floats, handicaps: Sequence[Handicap]) -> Floats:
+        """Distances [N, K] whose confidences take one handicap each into account."""
+        moved = distances.copy()
+        for row, (position, log_odds) in enumerate(handicaps):
+            moved[row, position] = np.expm1(np.log1p(moved[row, position]) + log_odds / self.sharpness)
+        return moved
 
     def threshold(self, rate: float | None = None) -> float:
         """The familiarity under which an image is unknown. `rate` is the share of taught images to flag."""

@@ -43,7 +43,7 @@ _ROWS, _COLUMNS, _PAIRS = 128, 2048, 8192  # compared at once, so that the work 
 
 
 def sketch(pixels: Pixels) -> bytes:
-    """56 bytes for a square [side, side, 3] of any side."""
+    """56 bytes for pixels [height, width, 3] of any size."""
     small = Image.fromarray(pixels).resize((_SIDE, _SIDE), Image.Resampling.BILINEAR, reducing_gap=1)
     colours = np.asarray(small, dtype=float)
     window, fourier, bins = _spectrum_plan()

@@ -1,5 +1,6 @@
 """Compare two encoders on photos that neither was trained on, each answered as if it had not been taught."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from pedcc.arrays import Pixels
 from pedcc.ml.encoders.views import GLANCE, WHOLE
 from pedcc.ml.ensemble import Ensemble
 from pedcc.ml.experts.pooled import Pooled
+from pedcc.ml.gate.calibration import Handicap
 from pedcc.ml.gate.embeddings import Embeddings
 from pedcc.ml.gate.glance import blend
 from pedcc.ml.gate.statistics import measure, positions
@@ -25,7 +27,9 @@ class Performance(NamedTuple):
     views: tuple[float, float]  # the share of the photos that need the whole image, and a glance
 
 
-def performance(taught: Embeddings, held_out: Embeddings, tolerance: float | None) -> Performance:
+def performance(
+    taught: Embeddings, held_out: Embeddings, tolerance: float | None, handicaps: Sequence[Handicap] = ()
+) -> Performance:
     """The held-out photos are among the taught, and each has a classmate. Glances are taken as they would be."""
     sums = measure(taught.features, taught.labels)
     ensemble = Ensemble(Pooled(sums, held_out, [], [], dict.fromkeys(sums.labels, "")), tolerance)
@@ -33,7 +37,10 @@ def performance(taught: Embeddings, held_out: Embeddings, tolerance: float | Non
     assert ensemble.calibration
     targets, glance = positions(held_out.labels, sums.labels), ensemble.glance
     whole = ensemble.gate.read_without(held_out.features[:, WHOLE], targets)
-    confidences, views = ensemble.calibration.confidences(whole.distances), (1.0, 0.0)
+    confidences, views = (
+        ensemble.calibration.confidences(ensemble.calibration.handicapped(whole.distances, handicaps)),
+        (1.0, 0.0),
+    )
     if glance:
         glanced = glance.gate.read_without(held_out.features[:, GLANCE], targets)
         sure = glance.is_sure(glanced, None)
@@ -53,6 +60,11 @@ def performance(taught: Embeddings, held_out: Embeddings, tolerance: float | Non
 def is_more_accurate(before: Performance, after: Performance) -> bool:
     """The log-loss has to agree, since a photo or two more may be luck."""
     return after.accuracy > before.accuracy and after.log_loss < before.log_loss
+
+
+def is_not_worse(before: Performance, after: Performance) -> bool:
+    """Enough for what has been proven on many more photos. Few of the held-out ones show a defect."""
+    return after.accuracy >= before.accuracy or after.log_loss < before.log_loss
 
 
 def is_as_accurate_and_faster(before: Performance, after: Performance, speed_ratio: float) -> bool:

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from pedcc.arrays import Floats, Pixels
 from pedcc.ml.encoders.backbones import Network
-from pedcc.ml.encoders.network import EncoderNetwork
+from pedcc.ml.encoders.network import EncoderNetwork, cut_into_patches
 from pedcc.ml.encoders.spec import EncoderSpec
 from pedcc.ml.training.fitting import in_bf16
 
@@ -18,8 +18,8 @@ def arguments(spec: EncoderSpec, images: Tensor, positions: Tensor | None = None
     """What the network takes for images [B, 3, size, size]: for a transformer, these patches or else all."""
     if spec.pooling == "own":
         return (images.permute(0, 2, 3, 1),)
-    cut = images.unfold(2, spec.patch, spec.patch).unfold(3, spec.patch, spec.patch)
-    patches = cut.permute(0, 2, 3, 4, 5, 1).flatten(3).flatten(1, 2)
+    side = spec.size - spec.size % spec.patch
+    patches = cut_into_patches(images[..., :side, :side], spec.patch)
     if positions is None:
         positions = torch.arange(patches.shape[1], device=images.device)
     return patches[:, positions], positions.expand(len(images), -1)

@@ -30,6 +30,7 @@ class Choice(NamedTuple):
     spec: EncoderSpec
     flips: dict[str, tuple[bool, ...]]  # by label; see `as_another_photo`
     boost: float = 1  # of the learning rate
+    features: Floats = np.empty((0, 0))  # the sample's, untuned, if there was a search
 
 
 class _Trial(NamedTuple):
@@ -59,9 +60,8 @@ class Search:
         others = (self._trial(first.backbone, share, weight) for share in shares if share != middle)
         best = min([first, *others], key=_badness)
         cheaper = min(first, best, key=lambda trial: trial.spec.size)
-        return Choice(
-            best.spec, self._flips(cheaper.spec, cheaper.features[:, -1]), self._boost(best.spec, best.features)
-        )
+        flips, boost = self._flips(cheaper.spec, cheaper.features[:, -1]), self._boost(best.spec, best.features)
+        return Choice(best.spec, flips, boost, best.features[:, -1])
 
     def as_it_is(self, spec: EncoderSpec) -> Choice:
         features = self._features(spec)

@@ -1,10 +1,19 @@
 """Create, list, configure and delete collections."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 from pedcc.errors import Invalid, Unavailable, some
-from pedcc.ml.encoders.spec import EncoderSpec, short_name, spec_from_json, spec_named, spec_to_json
+from pedcc.ml.encoders.spec import (
+    INSPECTION,
+    EncoderSpec,
+    short_name,
+    spec_from_json,
+    spec_named,
+    spec_to_json,
+    with_patches,
+)
 from pedcc.registry.collections import Collections
 from pedcc.schemas.catalogue import CollectionChange, CollectionInfo, CollectionSettings, NewCollection
 from pedcc.schemas.common import Page, Paging
@@ -14,13 +23,18 @@ from pedcc.services.erasing import erase_folders, erase_local_copies
 from pedcc.services.versions import sums_cache
 from pedcc.storage.files import erase_working_files
 
+_RESET_BY_NULL = {"unknown_rate", "pixel_range", "normal"}
+
 
 class CollectionAdmin:
     """The registry changes first. A file that the store cannot erase now is an orphan, which the clean-up erases."""
 
-    def __init__(self, backend: Backend, access: Access, default_encoder: EncoderSpec | None) -> None:
+    def __init__(
+        self, backend: Backend, access: Access, default_encoder: EncoderSpec | None, dispatch: Callable[[], None]
+    ) -> None:
         self._backend = backend
         self._access = access
+        self._dispatch = dispatch
         self._default_encoder = default_encoder
         self._collections = Collections(backend.database, lambda pinned: short_name(spec_from_json(pinned)))
 
@@ -31,7 +45,9 @@ class CollectionAdmin:
         return self._collections.get(name)
 
     def create(self, new: NewCollection) -> CollectionInfo:
-        encoder = self._named(new.encoder) if new.encoder else self._default_encoder
+        encoder = INSPECTION if new.normal else self._default_encoder
+        if new.encoder:
+            encoder = self._named(new.encoder, new.normal)
         settings = CollectionSettings(**new.model_dump(exclude_none=True))
         keep = self._backend.settings.keep_images if new.keep_images is None else new.keep_images
         tuning = new.tuning or self._backend.settings.tuning
@@ -39,12 +55,14 @@ class CollectionAdmin:
 
     def configure(self, name: str, change: CollectionChange) -> CollectionInfo:
         changes: dict[str, Any] = change.model_dump(exclude_none=True)
-        changes |= change.model_dump(include=change.model_fields_set & {"unknown_rate", "pixel_range"})  # null resets
+        changes |= change.model_dump(include=change.model_fields_set & _RESET_BY_NULL)
         if change.encoder:
-            changes["encoder"] = spec_to_json(self._named(change.encoder))
+            changes["encoder"] = spec_to_json(self._named(change.encoder, changes.get("normal", self.get(name).normal)))
         if not changes:
             raise Invalid(f"Give at least one of {some(CollectionChange.model_fields, 20)}.")
-        info, folders = self._collections.configure(name, changes)
+        info, folders = self._collections.configure(name, changes, spec_to_json(INSPECTION) if change.normal else None)
+        if change.normal:
+            self._dispatch()
         with suppress(Unavailable):
             erase_folders(self._backend, folders)
         return info
@@ -60,5 +78,6 @@ class CollectionAdmin:
             sums_cache.erase_stale(self._backend)
             erase_local_copies(self._backend)
 
-    def _named(self, encoder: str) -> EncoderSpec | None:
-        return spec_named(encoder, self._backend.settings.encoder_dir)
+    def _named(self, encoder: str, normal: str | None) -> EncoderSpec | None:
+        spec = spec_named(encoder, self._backend.settings.encoder_dir)
+        return with_patches(spec) if normal else spec

@@ -44,7 +44,10 @@ class Recogniser:
         top_k: int = 1,
         classes: Sequence[str] = (),
         scoring: Scoring | None = None,
+        heatmap: bool = False,
     ) -> Prediction:
-        query = PredictQuery(collection=self.collection, top_k=top_k, classes=list(classes), scoring=scoring)
+        query = PredictQuery(
+            collection=self.collection, top_k=top_k, classes=list(classes), scoring=scoring, heatmap=heatmap
+        )
         data = image if isinstance(image, bytes) else Path(image).read_bytes()
         return Model(self._snapshot, self._encoder, query).predict(ImageFile(self._decoder, lambda: io.BytesIO(data)))

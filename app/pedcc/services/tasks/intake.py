@@ -59,7 +59,7 @@ class Intake:
             raise Invalid("The request has no files. Send `archive` parts, or `files` parts named LABEL/NAME.")
         backend, task_id = self._backend, uuid.uuid4().hex
         evaluation = self._pinned(query, upload.options) if isinstance(query, EvaluationQuery) else None
-        encoder, _, keep, _ = self._setup(query.collection)
+        encoder, _, keep, *_ = self._setup(query.collection)
         with backend.store.writing(upload_key(task_id)) as pack:
             reader, manifest = self._read(upload, pack, query)
             if evaluation:

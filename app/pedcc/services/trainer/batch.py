@@ -5,14 +5,19 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import IO, NamedTuple, TypeVar
 
-from pedcc.arrays import Floats, Pixels
+import numpy as np
+
+from pedcc.arrays import Floats, Pixels, Size, shape_of
 from pedcc.datasets.pack import Manifest, Sample, Skip
 from pedcc.datasets.spans import open_span
 from pedcc.errors import FILE_FAULTS, PedccError
 from pedcc.imaging.decoder import Decoder
 from pedcc.imaging.pixel_range import Extent, PixelRange
 from pedcc.ml.encoders.encoder import Encoder, every_view
+from pedcc.ml.encoders.patch_encoder import PatchEncoder
+from pedcc.ml.encoders.views import VIEWS
 from pedcc.ml.gate.near_copies import sketch
+from pedcc.ml.inspection.patches import patches_to_bytes
 from pedcc.parallel import each_file
 from pedcc.schemas.tasks import Progress
 from pedcc.services.versions.model import ImageFile
@@ -29,6 +34,7 @@ class Encoded(NamedTuple):
     sketch: bytes
     deep: bool
     thumbnail: bytes | None
+    patches: bytes | None = None
 
 
 @dataclass(frozen=True)
@@ -53,16 +59,20 @@ class Batch:
     def image(self, sample: Sample) -> ImageFile:
         return ImageFile(self.decoder, lambda: self.open(sample))
 
-    def decode(self, sample: Sample, size: int) -> Pixels:
+    def decode(self, sample: Sample, size: Size) -> Pixels:
         return self.decoder.decode(self.open(sample), size, self.pixel_range)
 
     def encode(self, sample: Sample, *, features: bool = True, thumbnail: bool = False) -> Encoded:
         size, small, deep = self.encoder.size, None, self.decoder.check(self.open(sample))
+        large = max(shape_of(size)) >= _LEAST_FOR_THUMBNAILS
         if thumbnail:
-            least = max(size, _LEAST_FOR_THUMBNAILS)
+            least = size if large else _LEAST_FOR_THUMBNAILS
             pixels, small = self.decoder.decode_with_thumbnail(self.open(sample), least, self.pixel_range)
-        if not thumbnail or size < _LEAST_FOR_THUMBNAILS:
+        if not (thumbnail and large):
             pixels = self.decode(sample, size)
+        if features and isinstance(self.encoder, PatchEncoder):
+            whole, patches = self.encoder.with_patches(pixels)
+            return Encoded(np.stack([whole] * len(VIEWS)), sketch(pixels), deep, small, patches_to_bytes(patches))
         return Encoded(every_view(self.encoder, pixels) if features else None, sketch(pixels), deep, small)
 
     def extents(self, samples: Sequence[Sample]) -> list[Extent]:

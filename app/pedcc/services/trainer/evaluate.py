@@ -20,6 +20,7 @@ from pedcc.schemas.tasks import EvaluationQuery
 from pedcc.services.tasks.protocol import Outcome
 from pedcc.services.trainer.batch import Batch, OnProgress
 from pedcc.services.trainer.context import TrainerContext
+from pedcc.services.trainer.inspection_report import as_inspected, inspection_report
 from pedcc.services.trainer.scores import LabelledAnswer, basic_report, measured_rows, mistakes, score
 from pedcc.services.versions.model import Model
 from pedcc.services.versions.snapshots import Snapshot, nothing_taught
@@ -36,11 +37,17 @@ class _Judge:
         allowed = [label for label, now in self._renamed.items() if {label, now}.intersection(asked.classes)]
         query = PredictQuery(collection=asked.collection, scoring=asked.scoring, classes=allowed or asked.classes)
         self.encoder = snapshot.description.encoder
+        self.inspector, self.normal = snapshot.inspector, self._renamed.get(snapshot.description.settings.normal or "")
         self.model = Model(snapshot, encoder, query)
 
     def verdict(self, sample: Sample, answer: Prediction) -> LabelledAnswer:
         answered = sample.label if self._renamed[answer.label] == sample.label else answer.label
-        return LabelledAnswer(sample.name, sample.label, answered, answer.confidence)
+        if not (answer.anomaly and self.normal):
+            return LabelledAnswer(sample.name, sample.label, answered, answer.confidence)
+        now = LabelledAnswer(
+            sample.name, self._renamed.get(sample.label, sample.label), self._renamed[answer.label], answer.confidence
+        )
+        return as_inspected(now, answer.anomaly.score, bool(answer.unknown), self.normal, self.labels)
 
 
 class _Judged(NamedTuple):
@@ -77,10 +84,13 @@ def evaluate(context: TrainerContext, lease: Lease, on_progress: OnProgress) -> 
     features = np.array([image.features for image in judged])[rows]
     report = basic_report("evaluation", (), verdicts, features, [labels[row] for row in rows])
     report.unknown = sum(image.unknown for image in judged) if judges[0].encoder else None
+    if (inspector := judges[0].inspector) and judges[0].normal:
+        report.inspection = inspection_report(verdicts, judges[0].normal, inspector.threshold)
     if asked.against is not None and len(judges) > 1:
         report.changes = _changes(asked.against, [image.verdicts[1] for image in judged], verdicts)
     if untaught := [label for label in summary.classes if label not in judges[0].labels]:
-        warnings.append(f"Version {asked.version} was never taught {some(untaught)}; those images count as wrong.")
+        counted = "right if they are rejected" if report.inspection else "wrong"
+        warnings.append(f"Version {asked.version} was never taught {some(untaught)}; those images count as {counted}.")
     if len(batch.manifest.to_score()) < len(batch.manifest.samples):
         warnings.append("Only the validation and test folders were scored.")
     return Outcome(replace(summary, report=report.model_dump()))

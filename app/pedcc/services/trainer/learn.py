@@ -27,9 +27,9 @@ from pedcc.services.trainer.adoption import adopt_known
 from pedcc.services.trainer.batch import Batch, OnProgress
 from pedcc.services.trainer.context import TrainerContext
 from pedcc.services.trainer.held_out import held_out
-from pedcc.services.trainer.outlook import outlook
+from pedcc.services.trainer.outlook import bank_after, outlook
 from pedcc.services.trainer.recording import identify, record_images
-from pedcc.services.trainer.task_report import copy_warnings, task_report
+from pedcc.services.trainer.task_report import copy_warnings, inspection_warnings, task_report
 from pedcc.services.trainer.training import checkpoints_for, inputs_for, store_network, train
 from pedcc.services.versions.image_sums import StoredFeatures
 
@@ -56,7 +56,8 @@ def learn(context: TrainerContext, lease: Lease, on_progress: OnProgress) -> Out
 
         classes = sorted({sample.label for sample in training})
         warnings = backend.tasks.get(lease.task_id).warnings + _range_warnings(extents, setup.pixel_range)
-        for label in sorted(batch.manifest.offered.difference(classes)):
+        scored = {sample.label for sample in digests if setup.normal and sample.split != "train"}  # untaught defects
+        for label in sorted(batch.manifest.offered.difference(classes, scored)):
             warnings.append(f"The class {label!r} was not learned: it has no usable training image.")
         summary = TaskSummary(len(training), classes, list(batch.manifest.skipped), list(dict.fromkeys(warnings)))
         try:
@@ -72,14 +73,15 @@ def learn(context: TrainerContext, lease: Lease, on_progress: OnProgress) -> Out
         groups = {image: record.copy_group for image, record in backend.records.find(samples, setup.encoding).items()}
         if len(groups) < len(samples):
             raise Outdated
-        validation, test, copies = held_out(backend, lease.collection, setup, batch, digests, version, groups)
+        bank = bank_after(backend, setup, version, made, groups) if version else None
+        validation, test, copies = held_out(backend, lease.collection, setup, batch, digests, version, groups, bank)
         checking = inputs_for(batch, replace(recipe, mirror=False), validation.samples, validation.features)
         learned, trained = _train(context, lease, setup, batch, recipe, version, made, lesson, samples, checking)
         after = outlook(context, setup, version, made, learned, trained and trained.network, groups)
-        report = task_report(backend, setup, batch, after, made, trained, samples, validation, test)
+        report = task_report(backend, setup, batch, after, made, trained, samples, validation, test, bank)
 
     metrics = report.model_dump(include={"method", "images", "accuracy", "test"})
-    warnings = list(dict.fromkeys(summary.warnings + copy_warnings(after, copies)))
+    warnings = list(dict.fromkeys(summary.warnings + copy_warnings(after, copies) + inspection_warnings(after, bank)))
     return Outcome(
         replace(summary, skipped=list(batch.manifest.skipped), warnings=warnings, report=report.model_dump()),
         replace(learned, metrics=metrics, pixel_range=setup.pixel_range if extents else None),

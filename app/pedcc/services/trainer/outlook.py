@@ -9,13 +9,17 @@ from pedcc.ml.experts.networks import Network
 from pedcc.ml.experts.pooled import Pooled
 from pedcc.registry.catalogue import Description, Output, Setup, StoredClass, StoredExpert, Version
 from pedcc.registry.examples import Example, Examples
+from pedcc.registry.features import gives_patches
 from pedcc.registry.planning import Plan
 from pedcc.registry.publishing import Learned
 from pedcc.registry.tables import UNTRAINED
 from pedcc.schemas.catalogue import CollectionSettings
+from pedcc.services.backend import Backend
 from pedcc.services.trainer.context import TrainerContext
+from pedcc.services.versions.banks import Bank, good_examples
 from pedcc.services.versions.image_sums import ImageSums, Photo, StoredFeatures, photos_of
 from pedcc.services.versions.snapshots import Sums, assemble, networks_of, sampled, twins
+from pedcc.services.versions.sums_cache import load_bank
 
 _NEW = "new"  # in place of the id that the expert will get
 
@@ -26,6 +30,7 @@ class Outlook(NamedTuple):
     labels: dict[str, str]  # by class id
     images: Counter[str]  # by label
     twins: dict[str, str]
+    description: Description
 
 
 def outlook(
@@ -38,9 +43,9 @@ def outlook(
     copy_groups: Mapping[str, str],
 ) -> Outlook:
     """`copy_groups` has that of every image that was sent."""
-    database, settings = context.backend.database, CollectionSettings(pixel_range=setup.pixel_range)
+    database, settings = context.backend.database, CollectionSettings()
     now = context.backend.catalogue.describe(version) if version else Description(setup.encoder, settings, {}, {})
-    now = replace(now, settings=settings)
+    now = _in_range(now, setup)
     class_ids = {label: target.class_id or f"{_NEW} {label}" for label, target in made.targets.items()}
     arriving = [
         Example(image, copy_groups[image], class_ids[label], _NEW, learned.outputs.get(image, UNTRAINED))
@@ -60,9 +65,30 @@ def outlook(
     own = {learned.network.artifact or "": network} if network else {}
     pooled = assemble(then, sums, networks_of(then, context.backend.artifact, own), sample, features)
     photos = [photo for photo in photos_of(after) if any(example.image_id in copy_groups for example in photo)]
-    return Outlook(
-        pooled, photos, labels, then.image_counts(), twins(pooled.statistics, sums, labels) if pooled else {}
-    )
+    found = twins(pooled.statistics, sums, labels) if pooled else {}
+    return Outlook(pooled, photos, labels, then.image_counts(), found, then)
+
+
+def bank_after(
+    backend: Backend, setup: Setup, version: Version, made: Plan, copy_groups: Mapping[str, str]
+) -> Bank | None:
+    """None unless it is an inspection collection, and will have enough good parts."""
+    if not (setup.normal and gives_patches(setup.encoder)):
+        return None
+    now = _in_range(backend.catalogue.describe(version), setup)
+    gone = {*(row["image_id"] for row in made.leaving), *(arrival.sent.image_id for arrival in made.arrivals)}
+    good = [example for example in good_examples(backend.database, version, now) if example.image_id not in gone]
+    good += [
+        Example(image, copy_groups[image], "", _NEW, UNTRAINED)
+        for (image, _, label), _, displaced_by in made.arrivals
+        if made.targets[label].label == now.settings.normal and not displaced_by
+    ]
+    return load_bank(backend, version.collection_id, now, good)
+
+
+def _in_range(now: Description, setup: Setup) -> Description:
+    """The task may be the one that sets the pixel range."""
+    return replace(now, settings=now.settings.model_copy(update={"pixel_range": setup.pixel_range}))
 
 
 def _described(

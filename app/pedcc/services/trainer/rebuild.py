@@ -30,8 +30,10 @@ from pedcc.services.trainer.batch import Batch, OnProgress
 from pedcc.services.trainer.context import TrainerContext
 from pedcc.services.trainer.kept_images import encode_kept, from_store
 from pedcc.services.trainer.training import checkpoints_for, inputs_for, store_network, train
+from pedcc.services.versions.banks import good_examples
 from pedcc.services.versions.image_sums import StoredFeatures
 from pedcc.services.versions.snapshots import nothing_taught
+from pedcc.services.versions.sums_cache import load_bank
 
 _LONGEST_WAIT = 600  # seconds, for a gateway to load the new encoder
 
@@ -75,6 +77,16 @@ def rebuild_on(
             working = replace(batch, on_progress=partial(_instead, on_progress, progress))
             experts[expert_id] = _retrained(context, lease, working, recipe, encoding, own)
     labelled_by = {str(material.image_id): material.task_id for own in by_expert.values() for material in own}
+    then = replace(
+        described, encoder=stored_encoder, settings=described.settings.model_copy(update={"pixel_range": pixel_range})
+    )
+    encoded = {
+        material.image_id
+        for material in materials(backend.database, version.collection_id, encoding)
+        if material.encoded
+    }
+    good = [example for example in good_examples(backend.database, version, then) if example.image_id in encoded]
+    load_bank(backend, version.collection_id, then, good)  # so that no prediction waits for it
     _await_gateways(backend, lease, on_progress)
     rebuilt = Rebuilt(change, stored_encoder, encoding, experts, labelled_by)
     return Outcome(TaskSummary(0, sorted(described.classes), [], []), rebuilt=rebuilt)

@@ -20,6 +20,7 @@ from pedcc.services.trainer.batch import Batch, Encoded
 from pedcc.services.versions.image_sums import from_vectors, to_vector
 from pedcc.storage.images import file_key, load_image, thumbnail_key, writing_behind
 
+_MOST_PATCH_BYTES = 2**26  # in memory at once
 _NOT_HELD = "It was sent as a reference, and the collection does not have the file. Send it again."
 
 
@@ -62,28 +63,38 @@ def record_images(
         return batch.encode(sample, features=sample in unencoded, thumbnail=sample in unkept)
 
     backend.records.expect(lease)
-    sketches, features = dict[Sample, bytes](), dict[Sample, Features]()
+    read, waiting, held = set[Sample](), dict[Sample, Encoded](), 0
+
+    def record() -> None:
+        rows = {s: features_row(ids[s], found, encoding) for s, found in waiting.items() if found.features is not None}
+        if new := [sample for sample in waiting if sample not in known]:
+            vectors, sketches = from_vectors([rows[s].vector for s in new]), [waiting[s].sketch for s in new]
+            firsts = find_copies(backend, lease.collection, encoding, [ids[s] for s in new], sketches, vectors)
+            each = zip(new, sketches, firsts, strict=True)
+            backend.records.add(lease, [NewRecord(ids[s], digests[s], own, first or ids[s]) for s, own, first in each])
+        backend.records.add_features(lease, list(rows.values()))
+        read.update(waiting)
+        waiting.clear()
+
     with writing_behind(backend.store) as write:
         for sample, encoded in batch.each(encode, wanted, "embedding"):
-            sketches[sample] = encoded.sketch
-            if encoded.features is not None:
-                features[sample] = features_row(ids[sample], encoded, encoding)
+            waiting[sample] = encoded._replace(thumbnail=None)
             if encoded.thumbnail:
                 write(file_key(lease.task_id, digests[sample]), partial(batch.read, sample))
                 write(thumbnail_key(lease.task_id, digests[sample]), partial(bytes, encoded.thumbnail))
-    if new := [sample for sample in sketches if sample not in known]:
-        vectors, own = from_vectors([features[sample].vector for sample in new]), [sketches[sample] for sample in new]
-        firsts = find_copies(backend, lease.collection, encoding, [ids[sample] for sample in new], own, vectors)
-        rows = zip(new, own, firsts, strict=True)
-        backend.records.add(lease, [NewRecord(ids[s], digests[s], mark, first or ids[s]) for s, mark, first in rows])
-    backend.records.add_features(lease, list(features.values()))
-    backend.records.mark_kept(lease, [ids[sample] for sample in sketches if sample in unkept])
-    return {sample for sample in unencoded if sample not in sketches}
+            if (held := held + len(encoded.patches or b"")) > _MOST_PATCH_BYTES:
+                record()
+                held = 0
+    record()
+    backend.records.mark_kept(lease, [ids[sample] for sample in wanted if sample in read and sample in unkept])
+    return unencoded - read
 
 
 def features_row(image: str, encoded: Encoded, encoding: Encoding) -> Features:
     assert encoded.features is not None
-    return Features(image, encoding.deep if encoded.deep else encoding.plain, to_vector(encoded.features))
+    return Features(
+        image, encoding.deep if encoded.deep else encoding.plain, to_vector(encoded.features), encoded.patches
+    )
 
 
 def find_copies(

@@ -21,10 +21,12 @@ class LabelledAnswer(NamedTuple):
     label: str
     answered: str
     confidence: float | None
+    anomaly: float | None = None
+    caught: bool = False  # it shows a defect that was never taught, and was rejected
 
     @property
     def right(self) -> bool:
-        return self.label == self.answered
+        return self.label == self.answered or self.caught
 
 
 def score(verdicts: Sequence[LabelledAnswer]) -> Score:
@@ -49,13 +51,17 @@ def basic_report(
     for verdict in verdicts:
         by_label[verdict.label].append(verdict)
     counts = Counter((verdict.label, verdict.answered) for verdict in verdicts)
-    confusions = [Confusion(label=a, answered=b, images=n) for (a, b), n in counts.most_common() if a != b]
+    wrong = Counter((verdict.label, verdict.answered) for verdict in verdicts if not verdict.right)
+    confusions = [Confusion(label=a, answered=b, images=n) for (a, b), n in wrong.most_common()]
+    scores = [ClassScore(label=label, **score(own).model_dump()) for label, own in by_label.items()]
+    recalls = [entry.accuracy for entry in scores if entry.accuracy is not None]
     targets = positions(feature_labels, labels)
     pairs = closest_pairs(features, targets, LISTED)
     return Report(
         **score(verdicts).model_dump(),
         method=method,
-        classes=[ClassScore(label=label, **score(own).model_dump()) for label, own in by_label.items()],
+        mean_recall=sum(recalls) / len(recalls) if recalls else None,
+        classes=scores,
         confusions=confusions[: 5 * LISTED],
         wrong=mistakes(verdicts),
         closest_pairs=[Pair(first=labels[a], second=labels[b], distance=distance) for a, b, distance in pairs],

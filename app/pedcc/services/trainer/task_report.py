@@ -12,19 +12,23 @@ from pedcc.ml.encoders.views import WHOLE
 from pedcc.ml.ensemble import Ensemble
 from pedcc.ml.experts.networks import Network
 from pedcc.ml.gate.statistics import positions
-from pedcc.ml.hyperparameters import ENOUGH_IMAGES, FEW_IMAGES, MISLABELLED_CONFIDENCE, WEAK_ACCURACY
+from pedcc.ml.hyperparameters import ENOUGH_IMAGES, FEW_IMAGES, LEAST_GOOD_PHOTOS, MISLABELLED_CONFIDENCE, WEAK_ACCURACY
+from pedcc.ml.inspection.inspector import Finding, Inspector
 from pedcc.ml.scorer import Scorer
 from pedcc.ml.training.experts import Trained
 from pedcc.registry.catalogue import Setup
 from pedcc.registry.database import in_chunks
+from pedcc.registry.features import gives_patches
 from pedcc.registry.planning import Plan
 from pedcc.schemas.reports import Method, Pair, Report, Round
 from pedcc.schemas.tasks import Progress
 from pedcc.services.backend import Backend
 from pedcc.services.trainer.batch import Batch
 from pedcc.services.trainer.held_out import Split
+from pedcc.services.trainer.inspection_report import inspection_report, with_finding
 from pedcc.services.trainer.outlook import Outlook
 from pedcc.services.trainer.scores import LISTED, LabelledAnswer, basic_report, measured_rows, mistakes, score
+from pedcc.services.versions.banks import Bank, inspector_of, left_out_findings
 from pedcc.services.versions.image_sums import StoredFeatures
 
 _BLOCK = 256
@@ -41,6 +45,7 @@ def task_report(
     samples: Mapping[str, Sample],
     validation: Split,
     test: Split,
+    bank: Bank | None,
 ) -> Report:
     """`samples` are the training images, by id. Near copies among them are scored as one."""
     if not (after.pooled and after.photos):  # later changes have overruled all of it
@@ -51,17 +56,27 @@ def task_report(
     labels = [after.labels[class_id] for class_id in photos.labels]
     training = Split(firsts, photos.features)
 
-    left_out = list(_left_out(batch, ensemble, training, labels))
+    inspector = inspector_of(bank, after.description, ensemble.labels)
+    findings = left_out_findings(backend.database, setup.encoding, inspector, [photo[0][:2] for photo in after.photos])
+    left_out = list(_left_out(batch, ensemble, training, labels, findings))
     method: Method = "validation" if validation.samples else "leave-one-out" if ensemble.gate else "training"
     scored = validation if validation.samples else training
-    verdicts = left_out if method == "leave-one-out" else list(_answered(batch, ensemble, scored))
+    verdicts = left_out if method == "leave-one-out" else list(_answered(batch, ensemble, inspector, scored))
     scored_labels = [sample.label for sample in validation.samples] or labels
     rows = measured_rows(scored_labels) if trained or ensemble.gate else []
     features = _deep_features(batch, trained and trained.network, scored, rows, unseen=method == "validation")
 
     report = basic_report(method, set(labels), verdicts, features, [scored_labels[row] for row in rows])
     report.wrong = report.wrong[:_MOST_WRONG]
-    report.test = score(list(_answered(batch, ensemble, test))) if test.samples else None
+    tested = list(_answered(batch, ensemble, inspector, test))
+    report.test = score(tested) if tested else None
+    if inspector:
+        report.inspection = inspection_report(
+            tested or verdicts, ensemble.labels[inspector.normal], inspector.threshold
+        )
+    if {verdict.label for verdict in verdicts}.union(ensemble.labels) == {ensemble.labels[0]}:  # nothing to confuse
+        report.accuracy = report.mean_recall = None
+        report.classes = [entry.model_copy(update={"accuracy": None}) for entry in report.classes]
     report.nearest_old_classes = _nearest_old_classes(ensemble, made.labels.values())
     report.look_mislabelled = mistakes([v for v in left_out if (v.confidence or 0) >= MISLABELLED_CONFIDENCE])[
         : 5 * LISTED
@@ -108,17 +123,35 @@ def copy_warnings(after: Outlook, held_out_copies: int) -> list[str]:
     return warnings
 
 
-def _answered(batch: Batch, ensemble: Ensemble, split: Split) -> Iterator[LabelledAnswer]:
+def inspection_warnings(after: Outlook, bank: Bank | None) -> list[str]:
+    if bank or not (normal := after.description.settings.normal) or not gives_patches(after.description.encoder):
+        return []
+    return [
+        f"No defect is found until the collection has {LEAST_GOOD_PHOTOS} different photos of good parts, and ten are "
+        f"better. Its setting `normal` says that their label is {normal!r}."
+    ]
+
+
+def _answered(batch: Batch, ensemble: Ensemble, inspector: Inspector | None, split: Split) -> Iterator[LabelledAnswer]:
     scorer = Scorer(ensemble)
-    for done, (sample, features) in enumerate(zip(*split, strict=True), start=1):
-        best = scorer.answer(features, {size: batch.decode(sample, size) for size in ensemble.pixel_sizes}).top[0]
-        yield LabelledAnswer(sample.name, sample.label, best.label, best.confidence)
-        batch.on_progress(Progress(stage="scoring", done=done, total=len(split.samples)))
+    for row, (sample, features) in enumerate(zip(split.samples, split.features, strict=True)):
+        finding = inspector.finding(split.anomalies[row]) if inspector else None
+        answer = scorer.answer(features, {size: batch.decode(sample, size) for size in ensemble.pixel_sizes}, finding)
+        yield with_finding(
+            LabelledAnswer(sample.name, sample.label, answer.top[0].label, answer.top[0].confidence),
+            finding,
+            ensemble.labels,
+        )
+        batch.on_progress(Progress(stage="scoring", done=row + 1, total=len(split.samples)))
 
 
-def _left_out(batch: Batch, ensemble: Ensemble, training: Split, labels: list[str]) -> Iterator[LabelledAnswer]:
-    for row, answered, confidence, _ in ensemble.left_out_answers(training.features, labels):
-        yield LabelledAnswer(training.samples[row].name, labels[row], answered, confidence)
+def _left_out(
+    batch: Batch, ensemble: Ensemble, training: Split, labels: list[str], findings: list[Finding]
+) -> Iterator[LabelledAnswer]:
+    handicaps = [finding.handicap for finding in findings]
+    for row, answered, confidence, _ in ensemble.left_out_answers(training.features, labels, handicaps):
+        answer = LabelledAnswer(training.samples[row].name, labels[row], answered, confidence)
+        yield with_finding(answer, findings[row] if findings else None, ensemble.labels)
         if row % _BLOCK == 0:
             batch.on_progress(Progress(stage="scoring", done=row, total=len(labels)))
 

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from pedcc.errors import Conflict, Damaged, NotFound
@@ -15,11 +15,13 @@ from pedcc.ml.experts.pooled import EnsembleMember, Pooled
 from pedcc.ml.gate.embeddings import Embeddings
 from pedcc.ml.gate.statistics import Statistics, pool
 from pedcc.ml.hyperparameters import CALIBRATION_SAMPLE, OWN_NETWORK_CHANGES
+from pedcc.ml.inspection.inspector import Inspector
 from pedcc.registry.catalogue import Catalogue, Description, Version
 from pedcc.registry.database import Database
 from pedcc.registry.examples import Example, Examples
 from pedcc.registry.leases import Outdated
 from pedcc.registry.tables import CORRECTION
+from pedcc.services.versions.banks import Bank, bank_of, good_examples, inspector_of
 from pedcc.services.versions.expert_sums import (
     PooledExperts,
     ReadArtifact,
@@ -45,6 +47,11 @@ class Snapshot:
     ensemble: Ensemble | None  # None while there is no expert
     networks: Mapping[str, Network] = field(default_factory=dict)  # by artifact. They are read on first use
     base: Sums = field(default_factory=Sums)  # for the next version to build on. Answering does not need it
+    bank: Bank | None = None  # of an inspection collection that has good parts
+
+    @cached_property
+    def inspector(self) -> Inspector | None:
+        return inspector_of(self.bank, self.description, self.ensemble.labels) if self.ensemble else None
 
     def unread(self) -> list[LazyNetwork]:
         networks = (member.network for member in self.ensemble.members) if self.ensemble else ()
@@ -74,8 +81,9 @@ def build_snapshot(
     description: Description,
     base: Sums | None = None,
     networks: Mapping[str, Network] | None = None,
+    bank: Bank | None = None,
 ) -> Snapshot:
-    """`base` must suit the version. `networks` are those of an earlier snapshot."""
+    """`base` and `bank` must suit the version. `networks` are those of an earlier snapshot."""
     base, networks = base or Sums(), networks_of(description, read, networks or {})
     sums = Sums(
         sum_images(database, version, description, base.images),
@@ -84,7 +92,8 @@ def build_snapshot(
     features = StoredFeatures(database, description.encoding)
     pooled = assemble(description, sums, networks, sampled(database, version, description), features)
     ensemble = Ensemble(pooled, tolerance_of(description.encoder)) if pooled else None
-    return Snapshot(version, description, ensemble, networks, sums)
+    bank = bank or bank_of(database, description, good_examples(database, version, description))
+    return Snapshot(version, description, ensemble, networks, sums, bank)
 
 
 def networks_of(description: Description, read: ReadArtifact, known: Mapping[str, Network]) -> dict[str, Network]:

@@ -10,8 +10,9 @@ from dataclasses import replace
 from pedcc.errors import Damaged, Unavailable
 from pedcc.registry import retention
 from pedcc.registry.catalogue import Description, Version
-from pedcc.registry.examples import Examples
+from pedcc.registry.examples import Example, Examples
 from pedcc.services.backend import Backend
+from pedcc.services.versions.banks import Bank, bank_of, good_examples
 from pedcc.services.versions.expert_sums import PooledExperts, old_experts, reusable
 from pedcc.services.versions.image_sums import ImageSums
 from pedcc.services.versions.snapshots import Snapshot, Sums, build_snapshot
@@ -30,7 +31,25 @@ def load_snapshot(backend: Backend, version: Version, description: Description, 
         return replace(before, version=version, description=description)
     loaded, networks = (before.base, before.networks) if before else (Sums(), {})
     base = starting_point(backend, version, description, loaded)
-    return build_snapshot(backend.database, backend.artifact, version, description, base, networks)
+    good = good_examples(backend.database, version, description)
+    bank = load_bank(backend, version.collection_id, description, good, before.bank if before else None)
+    return build_snapshot(backend.database, backend.artifact, version, description, base, networks, bank)
+
+
+def load_bank(
+    backend: Backend, collection_id: str, description: Description, good: list[Example], loaded: Bank | None = None
+) -> Bank | None:
+    """Making one takes seconds, so a trainer leaves it here for the gateways."""
+    if not good:
+        return None
+    key = f"{_prefix(collection_id, description.purges)}bank"
+    if loaded and loaded.suits(description, good):
+        return loaded
+    if (data := _read(backend, key)) and (stored := Bank.from_bytes(data)).suits(description, good):
+        return stored
+    if bank := bank_of(backend.database, description, good):
+        _write(backend, {key: bank.to_bytes()})
+    return bank
 
 
 def starting_point(backend: Backend, version: Version, description: Description, loaded: Sums) -> Sums:
@@ -52,16 +71,20 @@ def keep(backend: Backend, snapshot: Snapshot) -> Snapshot:
         files["images"], images = images.to_bytes(), replace(images, uncached=0)
     if experts and experts.uncached > MOST_UNCACHED_EXPERTS:
         files["experts"], experts = experts.to_bytes(), experts._replace(uncached=0)
+    prefix = _prefix(snapshot.version.collection_id, snapshot.description.purges)
+    _write(backend, {prefix + name: content for name, content in files.items()})
+    return replace(snapshot, base=Sums(images, experts))
+
+
+def _write(backend: Backend, files: dict[str, bytes]) -> None:
     try:
-        for name, content in files.items():
-            key = _prefix(snapshot.version.collection_id, snapshot.description.purges) + name
+        for key, content in files.items():
             with backend.store.writing(key) as file:
                 file.write(hashlib.sha256(content).digest())
                 file.write(content)
             erase_stale(backend)  # there may have been a purge since the snapshot
     except Unavailable as error:
         log.warning("The sums could not be cached: %s", error)
-    return replace(snapshot, base=Sums(images, experts))
 
 
 def erase_stale(backend: Backend) -> None:
@@ -75,7 +98,13 @@ def erase_stale(backend: Backend) -> None:
 
 def _same_images(backend: Backend, before: Snapshot, version: Version, description: Description) -> bool:
     def essentials(described: Description) -> object:
-        return list(described.experts.items()), described.encoder, described.encoding, described.purges
+        return (
+            list(described.experts.items()),
+            described.encoder,
+            described.encoding,
+            described.purges,
+            described.settings.normal,
+        )
 
     same = essentials(before.description) == essentials(description)
     return same and not Examples(backend.database).changed_groups(version, before.version.number)

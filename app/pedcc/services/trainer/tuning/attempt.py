@@ -3,14 +3,16 @@
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 from pydantic import TypeAdapter
 
-from pedcc.arrays import Pixels
+from pedcc.arrays import Pixels, Size, shape_of
 from pedcc.datasets.pack import Manifest
 from pedcc.ml.encoders.encoder import Encoder
+from pedcc.ml.encoders.spec import EncoderSpec
 from pedcc.ml.hyperparameters import TUNING_MINUTES
 from pedcc.registry.catalogue import Description, Version
 from pedcc.registry.features import Encoding
@@ -24,6 +26,7 @@ from pedcc.services.trainer.training import checkpoints_for
 
 Result = TypeVar("Result")
 
+CHOOSING, READING = "choosing an encoder", "reading the images"
 _LOOK_SECONDS = 0.25  # between two looks for a task to give way to
 
 
@@ -64,14 +67,17 @@ class Attempt:
     def materials(self, encoding: Encoding | None = None) -> list[Material]:
         return materials(self.backend.database, self.version.collection_id, encoding or self.premise.encoding)
 
+    def weights(self, spec: EncoderSpec, stage: str = "loading the encoder") -> Path:
+        return self.context.patiently(partial(self.context.encoders.weights, spec), self.at(stage))
+
     def batch(self, encoder: Encoder, on_progress: OnProgress = lambda _: None) -> Batch:
         return Batch(Manifest(), None, self.context.decoder, encoder, on_progress, self.described.settings.pixel_range)
 
-    def pixels(self, chosen: Sequence[Material], size: int, stage: str) -> Pixels:
+    def pixels(self, chosen: Sequence[Material], size: Size, stage: str) -> Pixels:
         files, samples = from_store(self.backend, self.batch(self.context.encoders.get(None), self.report), chosen)
         rows, pixels = (
             {sample: row for row, sample in enumerate(samples)},
-            np.empty((len(samples), size, size, 3), "u1"),
+            np.empty((len(samples), *shape_of(size), 3), "u1"),
         )
         for sample, image in files.each(partial(files.decode, size=size), samples, stage):
             pixels[rows[sample]] = image

@@ -4,10 +4,10 @@ from dataclasses import replace
 from functools import partial
 
 from pedcc.errors import Conflict
-from pedcc.ml.encoders.spec import short_name, spec_from_json
+from pedcc.ml.encoders.spec import INSPECTION, short_name, spec_from_json, spec_to_json
 from pedcc.ml.torch_setup import release_memory
 from pedcc.registry.editing import Pin
-from pedcc.registry.features import Encoding
+from pedcc.registry.features import Encoding, gives_patches
 from pedcc.registry.leases import Lease
 from pedcc.registry.rebuilding import require_kept
 from pedcc.registry.tasks import TaskSummary
@@ -34,9 +34,8 @@ def tune(context: TrainerContext, lease: Lease, on_progress: OnProgress) -> Outc
     require_kept(context.backend.database, version.collection_id)
     serving = attempt.described.encoder
     origin, tainted = lineage(context.backend.database, serving) or (serving, False)
-    verdict = attempt.once(
-        "verdict", Verdict, partial(_verdict, attempt, lease.encoder or origin, origin if tainted else serving)
-    )
+    start, rival = (_suited(attempt, pin) for pin in (lease.encoder or origin, origin if tainted else serving))
+    verdict = attempt.once("verdict", Verdict, partial(_verdict, attempt, start, rival))
 
     report, switches = verdict.report, Encoding.of(verdict.winner, None).plain != attempt.premise.encoding.plain
     assert report.tuning
@@ -53,6 +52,13 @@ def tune(context: TrainerContext, lease: Lease, on_progress: OnProgress) -> Outc
     )
     outcome = rebuild_on(context, lease, verdict.winner, change, attempt.report)
     return replace(outcome, summary=summary, premise=attempt.premise)
+
+
+def _suited(attempt: Attempt, encoder: Pin) -> Pin:
+    """The collection may have become an inspection collection since this encoder was chosen."""
+    if gives_patches(encoder) or not attempt.described.settings.normal:
+        return encoder
+    return spec_to_json(INSPECTION)
 
 
 def _verdict(attempt: Attempt, origin: Pin, rival: Pin) -> Verdict:

@@ -3,27 +3,31 @@
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from pedcc.arrays import Floats
+from pedcc.arrays import Floats, shape_of
 from pedcc.ml.encoders.encoder import Encoder, every_view
 from pedcc.ml.encoders.spec import short_name, spec_from_json, tolerance_of
 from pedcc.ml.encoders.views import VIEWS
+from pedcc.ml.gate.calibration import Handicap
 from pedcc.ml.gate.embeddings import Embeddings
 from pedcc.ml.tuning.comparison import (
     Performance,
     is_as_accurate_and_faster,
     is_more_accurate,
+    is_not_worse,
     is_too_easy,
     made_harder,
     performance,
 )
+from pedcc.registry.catalogue import Description
 from pedcc.registry.database import in_chunks
 from pedcc.registry.editing import Pin
-from pedcc.registry.features import Encoding
+from pedcc.registry.examples import Example
+from pedcc.registry.features import Encoding, gives_patches
 from pedcc.registry.rebuilding import Material
 from pedcc.registry.tuned_encoders import artifact_of
 from pedcc.schemas.reports import EncoderScore, Report, TuningReport
@@ -32,7 +36,9 @@ from pedcc.services.trainer.scores import LabelledAnswer, basic_report
 from pedcc.services.trainer.tuning.attempt import Attempt
 from pedcc.services.trainer.tuning.candidate import Candidate
 from pedcc.services.trainer.tuning.split import Split
+from pedcc.services.versions.banks import good_examples, inspector_of, left_out_findings
 from pedcc.services.versions.image_sums import StoredFeatures
+from pedcc.services.versions.sums_cache import load_bank
 
 _TIMED_IMAGES, _TIMED_ROUNDS = 8, 3
 _ENCODED_AT_ONCE = 32
@@ -48,13 +54,18 @@ class Verdict:
 def judge(attempt: Attempt, rival: Pin, candidate: Candidate, photos: Split) -> Verdict:
     (before, old), (after, new) = (_tried(attempt, encoder, photos) for encoder in (rival, candidate.encoder))
     # Not for an encoder that sees fewer pixels: what it gains on varied photos would hide what it loses in detail.
-    if harder := is_too_easy(before, after) and rival is not None and candidate.encoder["size"] >= rival["size"]:
+    as_large = rival is not None and candidate.encoder["size"] >= rival["size"]
+    if harder := is_too_easy(before, after) and as_large and not gives_patches(candidate.encoder):
         (before, old), (after, new) = (_tried(attempt, e, photos, harder=True) for e in (rival, candidate.encoder))
     ratio = new.images_per_second / old.images_per_second
     more_accurate = is_more_accurate(before, after)
-    wins = more_accurate or is_as_accurate_and_faster(before, after, ratio)
-    if wins:
-        finding = f"is {'more accurate' if more_accurate else 'as accurate and faster'}, and now serves"
+    faster = is_as_accurate_and_faster(before, after, ratio)
+    proven = candidate.proven and not artifact_of(rival) and is_not_worse(before, after)
+    if wins := more_accurate or faster or proven:
+        merit = (
+            "more accurate" if more_accurate else "as accurate and faster" if faster else "better in cross-validation"
+        )
+        finding = f"is {merit}, and now serves"
     else:
         finding = (
             f"is not clearly better, so {old.encoder} {'as it was tuned before' if old.tuned else 'untuned'} serves"
@@ -91,19 +102,35 @@ def _tried(attempt: Attempt, stored: Pin, photos: Split, *, harder: bool = False
     backend, encoder = attempt.backend, attempt.context.encoder(stored, attempt.report)
     encoding, taught = Encoding.of(stored, attempt.described.settings.pixel_range), photos.held_out + photos.training
     ids = [str(photo.image_id) for photo in taught]
-    wanted = set(ids)
+    then = replace(attempt.described, encoder=stored)
+    good = good_examples(backend.database, attempt.version, then)
+    wanted = {*ids, *(example.image_id for example in good)}
     found = [material for material in attempt.materials(encoding) if material.image_id in wanted]
     encode_kept(backend, attempt.lease, attempt.batch(encoder), encoding, found, attempt.report)
     features = StoredFeatures(backend.database, encoding).of_images(ids)
     if harder:
         features[: len(photos.held_out)] = _harder_features(attempt, encoder, photos.held_out)
     every = Embeddings(tuple(photo.class_id for photo in taught), features)
-    result = performance(every, every.rows(list(range(len(photos.held_out)))), tolerance_of(stored))
+    encoded = {material.image_id for material in found if material.folder or material.encoded}
+    handicaps = _handicaps(attempt, then, [example for example in good if example.image_id in encoded], photos)
+    result = performance(every, every.rows(list(range(len(photos.held_out)))), tolerance_of(stored), handicaps)
     seconds = sum(
         share * _seconds(attempt, encoder, view) for view, share in zip(VIEWS, result.views, strict=True) if share
     )
     name, is_tuned = short_name(spec_from_json(stored)), bool(artifact_of(stored))
     return result, EncoderScore(encoder=name, tuned=is_tuned, accuracy=result.accuracy, images_per_second=1 / seconds)
+
+
+def _handicaps(attempt: Attempt, then: Description, good: list[Example], photos: Split) -> list[Handicap]:
+    """What the anomaly score adds for each held-out photo, in an inspection collection."""
+    labels = {stored.id: label for label, stored in then.classes.items()}
+    ordered = [labels[class_id] for class_id in sorted({photo.class_id for photo in photos.held_out + photos.training})]
+    bank = load_bank(
+        attempt.backend, attempt.version.collection_id, then, good if then.settings.normal in ordered else []
+    )
+    images = [(str(photo.image_id), str(photo.copy_group)) for photo in photos.held_out]
+    findings = left_out_findings(attempt.backend.database, then.encoding, inspector_of(bank, then, ordered), images)
+    return [finding.handicap for finding in findings]
 
 
 def _harder_features(attempt: Attempt, encoder: Encoder, held_out: Sequence[Material]) -> list[Floats]:
@@ -117,7 +144,7 @@ def _harder_features(attempt: Attempt, encoder: Encoder, held_out: Sequence[Mate
 
 def _seconds(attempt: Attempt, encoder: Encoder, view: int) -> float:
     """For one image among many, in the best round."""
-    images = [np.zeros((encoder.size, encoder.size, 3), np.uint8)] * max(_TIMED_IMAGES, 2 * encoder.concurrency)
+    images = [np.zeros((*shape_of(encoder.size), 3), np.uint8)] * max(_TIMED_IMAGES, 2 * encoder.concurrency)
     rounds = []
     with ThreadPoolExecutor(encoder.concurrency) as pool:
         for _ in range(_TIMED_ROUNDS):
