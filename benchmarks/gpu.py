@@ -19,7 +19,9 @@ from pedcc.ml.encoders.agreement import agreement
 from pedcc.ml.encoders.encoder import every_view
 from pedcc.ml.encoders.loading import Encoders
 from pedcc.ml.encoders.network import EncoderNetwork
-from pedcc.ml.encoders.spec import BALANCED, Tuned
+from pedcc.ml.encoders.patch_encoder import PatchEncoder
+from pedcc.ml.encoders.patch_network import PatchNetwork
+from pedcc.ml.encoders.spec import BALANCED, INSPECTION, Tuned
 from pedcc.ml.encoders.synthetic_images import synthetic_images
 from pedcc.ml.encoders.torch_runtime import BATCH, TorchEncoder
 from pedcc.ml.encoders.tuned_files import TunedFiles
@@ -28,6 +30,7 @@ from pedcc.ml.experts.expert import Expert
 from pedcc.ml.experts.networks import cosines
 from pedcc.ml.training.experts import Images
 from pedcc.ml.tuning.features import by_depth
+from pedcc.ml.tuning.pooling import trained_pooling
 from pedcc.ml.tuning.training import Tuner
 from pedcc.parallel import each_file
 from tests.support.experts import in_format_1, train_expert
@@ -75,6 +78,7 @@ def main() -> None:
         np.mean(cosines(stored.network, images.features[:BATCH, WHOLE]).argmax(axis=1) == np.arange(BATCH)),
     )
     tuning(plain, options.device, options.steps)
+    inspection(options.device, options.images)
 
 
 def tuning(plain: torch.nn.Module, device: str, steps: int) -> None:
@@ -95,6 +99,31 @@ def tuning(plain: torch.nn.Module, device: str, steps: int) -> None:
         served = np.array([on_cpu.encode(picture, WHOLE) for picture in pictures])
     trained = by_depth(network, BALANCED, pictures, lambda: None)[:, -1]
     row(f"that encoder on a CPU, as {on_cpu.description}", str(agreement(served, trained)))
+
+
+def inspection(device: str, count: int) -> None:
+    """Patches from the GPU, a pooling that is learned there, and that encoder then on a CPU."""
+    pictures, labels = synthetic_images(BATCH, INSPECTION.size, seed=2), ["good", "bad"] * (BATCH // 2)
+    with tempfile.TemporaryDirectory() as folder:
+        plain = timm.create_model(INSPECTION.architecture, num_classes=0, img_size=INSPECTION.size, init_values=0.1)
+        safetensors.torch.save_file(plain.state_dict(), weights := Path(folder, "random.safetensors"))
+        network = PatchNetwork(INSPECTION, weights)
+        encoder = PatchEncoder(TorchEncoder(PatchNetwork(INSPECTION, weights), INSPECTION, device), INSPECTION)
+
+        def patches(on: PatchEncoder, images: int) -> list[Floats]:
+            return list(each_file(lambda n: on.with_patches(pictures[n % BATCH])[1], range(images), on.concurrency))
+
+        found, started = np.array(patches(encoder, BATCH)), time.perf_counter()
+        patches(encoder, count // 10)
+        row("inspection, images a second", count // 10 / (time.perf_counter() - started))
+        rows, started = found.reshape(BATCH, -1, found.shape[-1]), time.perf_counter()
+        network.pooling = trained_pooling(rows, labels, list(map(str, range(BATCH))), device, lambda _: None)
+        row("seconds to learn a pooling", time.perf_counter() - started)
+        spec = replace(INSPECTION, tuned=Tuned("artifacts/pooled", ""))
+        files = TunedFiles(Path(folder), lambda _: network.to_bytes())
+        both = [Encoders(Path(folder), device=name, tuned=files).get(spec) for name in ("cpu", device)]
+        features = [np.array([every_view(one, picture) for picture in pictures]) for one in both]
+    row(f"that encoder on a CPU, as {both[0].description}", str(agreement(*features)))
 
 
 if __name__ == "__main__":

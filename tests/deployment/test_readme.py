@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 from pedcc.settings import Settings
+from tests.support.parts import part, parts
 from tests.support.pictures import photo, photos, write_folder, zipped
 from tests.support.processes import ADMIN_KEY, Service, environment
 
@@ -49,3 +50,16 @@ def test_every_link_in_the_manual_leads_to_a_file_and_a_heading():
     assert any(anchor for _, _, anchor in links)
     assert [(page, file.name) for page, file, _ in links if not file.exists()] == []
     assert [(page, file.name, anchor) for page, file, anchor in links if anchor and anchor not in anchors(file)] == []
+
+
+def test_the_inspection_guide_s_commands_run(service, tmp_path):
+    files = {f"parts/{name}": data for name, data in parts("good", 10).items()} | {"today/1.png": part(99, "hole")}
+    files |= {f"checked/{name}": data for label in ("good", "scratch") for name, data in parts(label, 3, 50).items()}
+    write_folder(tmp_path, files)
+    settings = environment(url=service.url, api_key=ADMIN_KEY)
+    settings["PATH"] = f"{Path(sys.executable).parent}:{settings['PATH']}"
+    code = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs/inspection.md").read_text(), re.DOTALL))
+    assert "Bad parts missed: 0 of 3." in subprocess.check_output(
+        ["sh", "-ec", code], cwd=tmp_path, env=settings, text=True
+    )
+    assert [path.name for path in (tmp_path / "maps").iterdir()] == ["1.png.heatmap.jpg"]

@@ -45,6 +45,7 @@ export function collectionForm(collection) {
   const share = collection.unknown_rate === null ? "" : Number((100 * collection.unknown_rate).toPrecision(6));
   const rate = h("input", { type: "number", min: 0, max: 50, step: "any", placeholder: "Automatic", value: share });
   const range = rangeFields(collection.pixel_range);
+  const normal = h("input", { maxLength: 255, placeholder: "None", value: collection.normal ?? "" });
   const keep = h("input", { type: "checkbox", checked: collection.keep_images });
   const auto = h("input", { type: "checkbox", checked: collection.tuning === "auto" });
 
@@ -54,6 +55,7 @@ export function collectionForm(collection) {
     // Only when it was changed here, so that an old page cannot erase what was turned on elsewhere.
     if (keep.checked !== collection.keep_images) body.keep_images = keep.checked;
     if (auto.checked !== (collection.tuning === "auto")) body.tuning = auto.checked ? "auto" : "manual";
+    if ((normal.value.trim() || null) !== collection.normal) body.normal = normal.value.trim() || null;
     const send = async () => Object.assign(collection, await call("PATCH", path, { body }));
     if (body.keep_images === false) {
       const consequence = "Every photo that it keeps is erased, and this cannot be undone. It still answers and learns, but cannot show or export them, or move to another encoder.";
@@ -77,6 +79,7 @@ export function collectionForm(collection) {
     h(".row", {}, h("p.soft", {}, `Encoder ${collection.encoder}${collection.tuned ? ", tuned" : ""} · ${count(collection.classes, "class")} · ${count(collection.experts, "expert")}`), encoder, tunable && button(".quiet", "Tune now", tune)),
     h(".columns", {}, field("Scoring", scoring), field("Percent of taught photos to call unknown", rate)),
     range.element,
+    field("To find defects: the label of good parts", normal),
     h("label.row", {}, keep, "Keep the photos that it is taught"),
     h("p.soft", {}, `${WHY_KEEP} Turning this off erases them.`),
     collection.encoder !== "none" && h("label.row", {}, auto, "Tune the encoder on them as the collection grows"),

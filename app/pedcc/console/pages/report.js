@@ -20,6 +20,9 @@ export function report(task, data) {
   return [
     h(".figures", {},
       figure(percent(data.accuracy), `right ${METHODS[data.method]}`),
+      data.mean_recall !== null && data.mean_recall !== data.accuracy && figure(percent(data.mean_recall), "with each class counting alike"),
+      data.inspection && figure(`${data.inspection.good_rejected} of ${data.inspection.good}`, "good parts rejected"),
+      data.inspection?.bad > 0 && figure(`${data.inspection.bad_missed} of ${data.inspection.bad}`, "bad parts missed"),
       data.test && figure(percent(data.test.accuracy), "right on the test folder"),
       data.changes && figure(percent(data.changes.accuracy), `right with version ${data.changes.against}`),
       figure(data.images.toLocaleString(), "images scored"),

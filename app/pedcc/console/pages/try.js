@@ -46,7 +46,7 @@ export async function tryPage() {
       mayTeach && (rank > 0 || prediction.unknown) ? button(".quiet", "It's this", () => correct(file, label), `Teach it as ${label}`) : h("span"),
       h("progress", { value: Math.max(0, confidence ?? cosine), "aria-label": label })));
     const verdict = prediction.unknown
-      ? [h("p.verdict", {}, "Unknown"), notice("warn", "This looks like nothing that was taught. The nearest classes are below.")]
+      ? [h("p.verdict", {}, "Unknown"), notice("warn", prediction.anomaly ? "This is unlike the good parts, in a way that was not taught." : "This looks like nothing that was taught. The nearest classes are below.")]
       : [h("p.verdict", {}, prediction.label), h(".row", {}, Object.entries(prediction.metadata).map(([name, value]) =>
           h("span.badge", {}, `${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`)))];
     return [h(".stack.tight", {}, verdict), h(".stack.tight", {}, candidates)];
