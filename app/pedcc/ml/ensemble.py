@@ -83,7 +83,7 @@ class Ensemble:
         ).latest()
         self.gate = whole = Gate(sums.view(WHOLE), corrections.view(WHOLE), pooled.twins)
         readings = left_out(whole, sums, probes, WHOLE)
-        self.calibration = Calibration(*readings, sums.counts)
+        self.calibration = Calibration(*readings, sums.counts, hedged=pooled.fine_tuned)
 
         # A network of its own may overrule the gate, so no glance is safe beside one.
         scorable = np.count_nonzero(sums.counts[positions(probes.labels, self.labels)] > 1)
@@ -92,7 +92,7 @@ class Ensemble:
         gate = Gate(sums.view(GLANCE), corrections.view(GLANCE), pooled.twins)
         taught = LeftOut(*readings, left_out(gate, sums, probes, GLANCE)[1])
         corrected = LeftOut(*left_out(whole, sums, corrections, WHOLE), left_out(gate, sums, corrections, GLANCE)[1])
-        glance = Glance(gate, sums.counts, taught, corrected, tolerance)
+        glance = Glance(gate, sums.counts, taught, corrected, tolerance, hedged=pooled.fine_tuned)
         self.glance = glance if glance.pays else None
 
 

@@ -30,6 +30,9 @@ CALIBRATION_SAMPLE = 2000  # images; enough to place a threshold at 1%
 SHARPNESS_GRID = (4, 128, 21)  # from, to and steps: β is the best of these
 # While there are few images or no mistakes, a prior decides: β near 7·√(images a class), and at most 20.
 SHARPNESS_PRIOR_SLOPE, SHARPNESS_PRIOR_CAP, SHARPNESS_PRIOR_WEIGHT = 7, 20, 5
+# A tuned encoder pulls even the images that it gets wrong close to a class. So the best of these shares of the
+# confidence is spread by a β so many times lower.
+HEDGES, HEDGE_FLATTENING = (0, 0.01, 0.02, 0.04, 0.08, 0.15, 0.25, 0.4), 6
 # The share of taught images to flag is a third of the share answered wrongly, within these bounds.
 # Photos that are almost never confused tend to be alike, and later ones will stray further.
 FLAGGED_PER_MISTAKE, LEAST_FLAGGED, MOST_FLAGGED = 1 / 3, 0.01, 0.05

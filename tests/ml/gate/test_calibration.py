@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from pedcc.ml.gate.calibration import Calibration
+from pedcc.ml.gate.posterior import Comparison
 from pedcc.ml.scorer import Scorer
 from tests.support.features import clusters, ensemble_of, expert_for
 
@@ -41,3 +43,21 @@ def test_one_stray_photo_among_few_does_not_let_strangers_in():
     strangers, known = (clusters(classes, 5, seed=9, noise=0.03, dimension=200) for classes in ([20, 21], [0, 1]))
     assert all(scorer.answer(features).unknown for features in strangers.features)
     assert sum(scorer.answer(features).unknown for features in known.features) <= 2
+
+
+def test_a_tuned_encoder_s_sure_mistakes_lower_its_highest_confidence():
+    random = np.random.default_rng(0)
+
+    def readings(count):
+        """Of images with any lead, 4% of which lead for the wrong class."""
+        targets, distances = random.integers(0, 20, count), random.uniform(900, 1100, (count, 20))
+        leaders = np.where(random.random(count) < 0.04, (targets + 1) % 20, targets)
+        distances[np.arange(count), leaders] = random.uniform(300, 900, count)
+        return targets, Comparison(distances, np.zeros_like(distances))
+
+    probes, (targets, new) = readings(600), readings(3000)
+    plain, hedged = (Calibration(*probes, np.full(20, 30), hedged=h).confidences(new.distances) for h in (False, True))
+    assert hedged.sum(axis=1) == pytest.approx(1)
+    right = [own[np.arange(len(targets)), targets] for own in (plain, hedged)]
+    assert -np.log(right[1]).mean() < -0.7 * np.log(right[0]).mean()
+    assert np.mean(hedged.max(axis=1) >= 0.99) < 0.7 * np.mean(plain.max(axis=1) >= 0.99)

@@ -31,6 +31,7 @@ class Pooled:
     # The classes whose images are no longer those that their networks learned, each with an expert that has some.
     changed: Mapping[str, str] = field(default_factory=dict)
     twins: Collection[str] = ()  # see `Gate`
+    fine_tuned: bool = False  # the encoder's weights were trained on these classes
 
     @classmethod
     def of(cls, experts: Iterable[tuple[str, Expert]], base: "Pooled | None" = None) -> "Pooled":

@@ -12,6 +12,8 @@ from pedcc.ml.gate.posterior import Comparison, Gate, log_softmax
 from pedcc.ml.gate.statistics import Statistics, positions
 from pedcc.ml.hyperparameters import (
     FLAGGED_PER_MISTAKE,
+    HEDGE_FLATTENING,
+    HEDGES,
     LEAST_FLAGGED,
     LEAST_SPREAD,
     MOST_FLAGGED,
@@ -24,7 +26,7 @@ from pedcc.ml.hyperparameters import (
 )
 
 _SHARPNESSES = np.geomspace(*SHARPNESS_GRID)
-_RIVALS = 32  # nearest classes that take part in the fit
+_RIVALS = 32, 128  # nearest classes that take part in the fit; a hedge reaches further
 _MOST_READINGS = 2_000_000  # images × classes; it bounds the work for each new version
 
 
@@ -52,17 +54,25 @@ class Handicap(NamedTuple):
 
 class Calibration:
     def __init__(
-        self, targets: Integers, probes: Comparison, counts: Integers, least_rate: float = LEAST_FLAGGED
+        self,
+        targets: Integers,
+        probes: Comparison,
+        counts: Integers,
+        least_rate: float = LEAST_FLAGGED,
+        *,
+        hedged: bool = False,
     ) -> None:
         """`targets` and `probes` come from `left_out`. `counts` are the images of each class."""
-        self.sharpness = _best_sharpness(probes.distances, targets, float(counts.mean()))
+        self.sharpness, self._hedge = _best_fit(probes.distances, targets, float(counts.mean()), hedged)
         mistakes = np.count_nonzero(probes.distances.argmin(axis=1) != targets)
         usual_rate = float(np.clip(FLAGGED_PER_MISTAKE * mistakes / max(len(targets), 1), least_rate, MOST_FLAGGED))
         self._threshold = lru_cache(8)(partial(_threshold, familiarity(probes.similarities), usual_rate))
 
     def confidences(self, distances: Floats) -> Floats:
         """softmax(−β log d²). The posterior's own temperature differs thirtyfold between collections."""
-        return np.exp(log_softmax(-self.sharpness * np.log1p(distances)))
+        logits = -self.sharpness * np.log1p(distances)
+        sharp: Floats = np.exp(log_softmax(logits))
+        return sharp + self._hedge * (np.exp(log_softmax(logits / HEDGE_FLATTENING)) - sharp) if self._hedge else sharp
 
     def handicapped(self, distances: Floats, handicaps: Sequence[Handicap]) -> Floats:
         """Distances [N, K] whose confidences take one handicap each into account."""
@@ -87,13 +97,21 @@ def _threshold(seen: Floats, usual_rate: float, rate: float | None) -> float:
     return threshold if rate else max(threshold, float(np.median(seen)) / 2)
 
 
-def _best_sharpness(distances: Floats, targets: Integers, images_a_class: float) -> float:
-    """The least log-loss, with a prior that decides while there are few images or no mistakes."""
+def _best_fit(distances: Floats, targets: Integers, images_a_class: float, hedged: bool) -> tuple[float, float]:
+    """The sharpness and the hedge with the least log-loss. A prior decides while there are few images or mistakes."""
     expected = min(SHARPNESS_PRIOR_SLOPE * np.sqrt(images_a_class), SHARPNESS_PRIOR_CAP)
     prior = SHARPNESS_PRIOR_WEIGHT * np.log(_SHARPNESSES / expected) ** 2
     logs = np.log1p(distances)
     own = logs[np.arange(len(targets)), targets][:, None]
     logs[np.arange(len(targets)), targets] = np.inf
-    rivals = np.partition(logs, min(_RIVALS, logs.shape[1] - 1), axis=1)[:, :_RIVALS]
-    losses = [-log_softmax(-sharpness * np.hstack([own, rivals]))[:, 0].sum() for sharpness in _SHARPNESSES]
-    return float(_SHARPNESSES[np.argmin(losses + prior)])
+    most = _RIVALS[hedged]
+    logs = np.hstack([own, np.partition(logs, min(most, logs.shape[1] - 1), axis=1)[:, :most]])
+    hedges, losses = HEDGES if hedged else (0,), []
+    for sharpness in _SHARPNESSES:
+        sharp = log_softmax(-sharpness * logs)[:, 0]
+        flat = np.exp(log_softmax(-sharpness / HEDGE_FLATTENING * logs)[:, 0]) + 1e-30 if hedged else 0
+        losses.append(
+            [-(np.log((1 - hedge) * np.exp(sharp) + hedge * flat) if hedge else sharp).sum() for hedge in hedges]
+        )
+    row, column = divmod(int(np.argmin(losses + prior[:, None])), len(hedges))
+    return float(_SHARPNESSES[row]), hedges[column]

@@ -42,11 +42,22 @@ class Glance:
     cost one class much, or a photo that the user has corrected, the misleading class needs a wider margin.
     """
 
-    def __init__(self, gate: Gate, counts: Integers, probes: LeftOut, corrected: LeftOut, tolerance: float) -> None:
+    def __init__(
+        self,
+        gate: Gate,
+        counts: Integers,
+        probes: LeftOut,
+        corrected: LeftOut,
+        tolerance: float,
+        *,
+        hedged: bool = False,
+    ) -> None:
         self.gate = gate
         targets, whole, glance = probes
-        self.calibration = Calibration(targets, glance, counts)
-        self.second_calibration = Calibration(targets, blend(glance, whole), counts, GLANCE_LEAST_FLAGGED)
+        self.calibration = Calibration(targets, glance, counts, hedged=hedged)
+        self.second_calibration = Calibration(
+            targets, blend(glance, whole), counts, GLANCE_LEAST_FLAGGED, hedged=hedged
+        )
         # Seeing less is no reason to be surer.
         self.calibration.sharpness = min(self.calibration.sharpness, self.second_calibration.sharpness)
         # A class that is rare in a large collection is hardly among the probes.

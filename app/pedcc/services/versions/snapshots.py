@@ -148,6 +148,7 @@ def assemble(
         [*(old.corrections if old else ()), *_corrections(sample, features, labels)],
         _changed(description),
         twins(statistics, sums, labels).keys(),
+        bool(encoder and encoder.tuned and encoder.pooling != "patches"),
     )
 
 
