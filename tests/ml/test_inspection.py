@@ -1,10 +1,18 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pedcc.arrays import shape_of, unit
-from pedcc.ml.encoders.spec import INSPECTION, short_name, spec_named
+from pedcc.ml.encoders.check_images import check_images
+from pedcc.ml.encoders.loading import Encoders
+from pedcc.ml.encoders.patch_network import PatchNetwork, PatchPooling
+from pedcc.ml.encoders.spec import INSPECTION, Tuned, short_name, spec_named
+from pedcc.ml.encoders.tuned_files import TunedFiles
+from pedcc.ml.encoders.weights import locate_weights
 from pedcc.ml.hyperparameters import BANK_ODDEST, BANK_PATCHES, BANK_PHOTOS
 from pedcc.ml.inspection.curves import auroc
 from pedcc.ml.inspection.memory_bank import GoodPhoto, MemoryBank, heatmap_of, score_of
@@ -94,3 +102,16 @@ def test_a_learned_pooling_sees_one_patch_that_the_mean_drowns():
     patches = unit(patches + np.random.default_rng(1).normal(0, 0.03, (40, 1, 32))).astype(np.float32)
     labels = ["good", "spot"] * 20
     assert pooling_error(patches, labels, "cpu", lambda _: None) < 0.02 < 0.2 < gate_error(patches.mean(axis=1), labels)
+
+
+def test_an_encoder_with_a_learned_pooling_compiles_and_gives_the_same_patches(tmp_path):
+    spec = spec_named("dinov2:size=56,width=84,depth=2,patches")
+    network = PatchNetwork(spec, locate_weights(spec, None))
+    network.pooling = PatchPooling(384)
+    encoders = Encoders(tmp_path, device="cpu", tuned=TunedFiles(tmp_path, lambda _: network.to_bytes()))
+    encoder, pixels = encoders.get(replace(spec, tuned=Tuned("pooled", ""))), check_images(1, spec.input_size)
+    features, patches = encoder.with_patches(pixels[0])
+    expected = network(torch.from_numpy(pixels))[0].detach().numpy()
+    assert (encoder.description, features.shape, patches.shape) == ("OpenVINO float", (64 + 384,), (4, 6, 384))
+    assert unit(features) @ unit(expected[:448]) > 0.995
+    assert unit(patches.ravel()) @ expected[448:] > 0.995

@@ -27,13 +27,16 @@ class PatchPooling(nn.Module):
         super().__init__()
         self.register_buffer("origin", torch.zeros(channels))
         self.register_buffer("spread", torch.ones(channels))
-        self.dropout = nn.Dropout1d(dropout)
-        self.detectors = nn.Sequential(nn.Linear(channels, POOLED), nn.GELU(), nn.Linear(POOLED, POOLED))
+        self.dropout = nn.Dropout(dropout)
+        self.first, self.second = nn.Linear(channels, POOLED), nn.Linear(POOLED, POOLED)
 
     def forward(self, patches: Tensor) -> Tensor:
-        """Map [B, N, C] to [B, POOLED]."""
-        found: Tensor = self.detectors(self.dropout(((patches - self.origin) / self.spread).mT).mT)
-        return found.mT.topk(max(round(_STRONGEST * int(patches.shape[1])), 1)).values.float().mean(dim=2)
+        """Map [B, N, C] to [B, POOLED]. Channels are standardised and dropped in the weights, which are far fewer."""
+        weights = self.first.weight * self.dropout((1 / self.spread).expand(patches.shape[0], 1, -1))
+        hidden = patches @ weights.transpose(1, 2) + (self.first.bias - weights @ self.origin)[:, None]
+        found: Tensor = self.second(functional.gelu(hidden)).transpose(1, 2).contiguous()
+        strongest = max(round(_STRONGEST * int(patches.shape[1])), 1)
+        return found.topk(strongest, sorted=False).values.float().mean(dim=2)
 
 
 class PatchNetwork(nn.Module):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from pedcc.arrays import Floats, Integers
 from pedcc.ml import hyperparameters
@@ -15,12 +15,27 @@ from pedcc.ml.gate.posterior import Gate
 from pedcc.ml.gate.statistics import measure, positions
 from pedcc.ml.inspection.curves import auroc
 from pedcc.ml.training.classifiers import PedccClassifier
-from pedcc.ml.training.fitting import Examples, Fitter, Step
+from pedcc.ml.training.fitting import Examples, Fitter, Step, in_bf16
 from pedcc.ml.training.recipes import Recipe, Schedule
 
 _SPARE_DIMENSIONS = 16
 _SAMPLED = 64  # images behind the patches' mean and spread
 _BATCH = 16
+
+
+class _Pooled(nn.Module):
+    """Its inputs are row numbers, so that the patches are never copied in single precision."""
+
+    def __init__(self, patches: Tensor, pooling: PatchPooling, dimension: int) -> None:
+        super().__init__()
+        self._patches, self.pooling, self.projection = patches, pooling, nn.Linear(POOLED, dimension)
+
+    def forward(self, rows: Tensor) -> Tensor:
+        with in_bf16(rows.device):
+            dtype = torch.bfloat16 if torch.is_autocast_enabled(rows.device.type) else torch.float32
+            pooled = torch.cat([self.pooling(self._patches[part].to(dtype)) for part in rows.long().split(_BATCH)])
+        projected: Tensor = self.projection(pooled)
+        return projected
 
 
 def trained_pooling(
@@ -38,8 +53,7 @@ def pooling_error(patches: Floats, labels: Sequence[str], device: str, on_step: 
     scores, weights = np.zeros((len(targets), targets.max() + 1)), _weights(targets, np.arange(len(targets)))
     for known, asked in _folds(targets):
         _, classifier = _trained(patches, targets, known, weights, hyperparameters.POOLING_TRIAL_STEPS, device, on_step)
-        found = [classifier.deep_features(part.to(device)) for part in torch.from_numpy(patches[asked]).split(_BATCH)]
-        scores[asked] = classifier.scores(torch.cat(found)).cpu().numpy()
+        scores[asked] = classifier.scores(classifier.deep_features(torch.from_numpy(asked).to(device))).cpu().numpy()
     return _error(scores, targets)
 
 
@@ -69,13 +83,11 @@ def _trained(
     pooling.origin.copy_(sample.mean(dim=0))
     pooling.spread.copy_(sample.std(dim=0).clamp(min=1e-3))
     centres = torch.from_numpy(evenly_distributed_centres(classes, classes + _SPARE_DIMENSIONS))
-    network = nn.Sequential(pooling, nn.Linear(POOLED, centres.shape[1]))
+    network = _Pooled(inputs.to(device), pooling, centres.shape[1])
     classifier = PedccClassifier(network, centres, Recipe()).to(device)
     schedule = Schedule("adamw", hyperparameters.POOLING_RATE, "one-cycle", 0.05, _BATCH, epochs=0, least_steps=steps)
-    drawn = np.zeros(len(weights))  # the other rows are never drawn, and so need no copy
-    drawn[rows] = weights[rows]
-    examples = Examples(inputs.to(device), torch.from_numpy(targets).to(device))
-    Fitter(Recipe(), on_step).fit(classifier, examples, schedule, "tuning", torch.from_numpy(drawn))
+    examples = Examples(*(torch.from_numpy(part).to(device) for part in (rows, targets[rows])))
+    Fitter(Recipe(), on_step).fit(classifier, examples, schedule, "tuning", torch.from_numpy(weights[rows]))
     return pooling.eval(), classifier
 
 
