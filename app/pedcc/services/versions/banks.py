@@ -34,7 +34,7 @@ class Bank(NamedTuple):
     @classmethod
     def from_bytes(cls, data: bytes) -> "Bank":
         facts, tensors = unpack(data)
-        return cls(Encoding(*facts.pop("encoding")), MemoryBank(**facts | tensors))
+        return cls(Encoding(*facts["encoding"]), MemoryBank(facts["photos"], facts["groups"], **tensors))
 
 
 def good_examples(database: Database, version: Version, description: Description) -> list[Example]:
