@@ -10,6 +10,8 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from pedcc import locations
 from pedcc.errors import Misconfigured
 
+_ORIGIN = r"(\*|[a-z][a-z0-9+.-]*://[^/,*\s]+/?)"
+
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="PEDCC_", env_ignore_empty=True, frozen=True)
@@ -28,6 +30,7 @@ class Settings(BaseSettings):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     threads: PositiveInt | None = None
     root_path: str = Field("", pattern=r"^(/[A-Za-z0-9._~-]+)*/?$")
+    cors_origins: str = Field("", pattern=rf"^({_ORIGIN}(, *{_ORIGIN})*)?$")
     log_format: Literal["text", "json"] = "text"
 
     max_image_pixels: PositiveInt = 120_000_000
@@ -39,6 +42,7 @@ class Settings(BaseSettings):
     max_classes: PositiveInt = 20_000
     max_queued_tasks: PositiveInt = 1_000
     max_waiting_predictions: PositiveInt = 512
+    max_reviews: PositiveInt = 1_000
     max_loaded_collections: PositiveInt = 64
     idle_collection_seconds: PositiveFloat = 24 * 3600
     upload_stall_seconds: PositiveFloat = 30
@@ -52,6 +56,7 @@ class Settings(BaseSettings):
     outage_seconds: NonNegativeFloat = 300
     failed_upload_seconds: NonNegativeFloat = 7 * 24 * 3600
     report_seconds: PositiveFloat = 365 * 24 * 3600
+    review_seconds: PositiveFloat = 14 * 24 * 3600
     orphan_seconds: PositiveFloat = 3600
 
     def revealed(self) -> dict[str, object]:

@@ -26,7 +26,7 @@ class Tuned(NamedTuple):
 
 
 def said(recogniser, test):
-    return [recogniser.predict(item.data, top_k=2).model_dump(exclude={"version"}) for item in test[::15]]
+    return [recogniser.predict(item.data, top_k=2).model_dump(exclude={"id", "version"}) for item in test[::15]]
 
 
 @pytest.fixture(scope="module")

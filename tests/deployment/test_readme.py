@@ -3,9 +3,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+from PIL import Image
+
 from pedcc.settings import Settings
 from tests.support.parts import part, parts
-from tests.support.pictures import photo, photos, write_folder, zipped
+from tests.support.pictures import drawing, encoded, photo, photos, write_folder, zipped
 from tests.support.processes import ADMIN_KEY, Service, environment
 
 ROOT = Path(__file__).parents[2]
@@ -63,3 +65,27 @@ def test_the_inspection_guide_s_commands_run(service, tmp_path):
         ["sh", "-ec", code], cwd=tmp_path, env=settings, text=True
     )
     assert [path.name for path in (tmp_path / "maps").iterdir()] == ["1.png.heatmap.jpg"]
+
+
+def test_the_checkout_guide_s_commands_run(service, tmp_path):
+    def frame(kind, number):
+        whole = Image.new("RGB", (192, 192), "grey")
+        whole.paste(drawing(kind, number), (96, 0))
+        return encoded(whole)
+
+    kinds, folders = {"Gala": "disc", "Fuji": "dots", "Waffle": "grid"}, {"frames": range(6), "checked": range(6, 8)}
+    files = {
+        f"{top}/{label}/{n}.png": frame(kinds[label], n) for top in folders for label in kinds for n in folders[top]
+    }
+    write_folder(tmp_path, files | {"now.jpg": frame("cross", 0)})
+    settings = environment(url=service.url, api_key=ADMIN_KEY)
+    settings["PATH"] = f"{Path(sys.executable).parent}:{settings['PATH']}"
+    for language, code in re.findall(r"```(sh|python)\n(.*?)```", (ROOT / "docs/checkout.md").read_text(), re.DOTALL):
+        subprocess.run(
+            ["sh", "-ec", code] if language == "sh" else [sys.executable, "-c", code],
+            cwd=tmp_path,
+            env=settings,
+            check=True,
+        )
+    with service.client("shop") as client:
+        assert client.predict(frame("cross", 0)).label == "Quince"

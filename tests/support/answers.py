@@ -15,7 +15,7 @@ def refused(response, status, *causes):
 
 def answers(recogniser):
     """Everything that a client or a Recogniser says about one photo of each kind, but for the version."""
-    return [recogniser.predict(photo(kind, 50), top_k=3).model_dump(exclude={"version"}) for kind in KINDS]
+    return [recogniser.predict(photo(kind, 50), top_k=3).model_dump(exclude={"id", "version"}) for kind in KINDS]
 
 
 def roughly(value):

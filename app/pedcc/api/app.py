@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import FastAPI
+from fastapi.middleware.cors import CORSMiddleware
 
 from pedcc.api import descriptors, problems
 from pedcc.api.admission import Admission, Lingering
@@ -13,7 +14,18 @@ from pedcc.api.console import mount_console
 from pedcc.api.docs import mount_docs
 from pedcc.api.observing import Observing
 from pedcc.api.prefix import Prefixed
-from pedcc.api.routes import classes, collections, experts, images, keys, operations, predictions, tasks, versions
+from pedcc.api.routes import (
+    classes,
+    collections,
+    experts,
+    images,
+    keys,
+    operations,
+    predictions,
+    reviews,
+    tasks,
+    versions,
+)
 from pedcc.services.gateway import Gateway
 from pedcc.settings import Settings
 
@@ -48,7 +60,7 @@ def create_app(settings: Settings) -> FastAPI:
         },
     )
     app.state.gateway = gateway
-    for routes in (predictions, tasks, images, classes, experts, versions, collections, keys, operations):
+    for routes in (predictions, tasks, images, reviews, classes, experts, versions, collections, keys, operations):
         app.include_router(routes.router)
     app.include_router(keys.own_key)
     mount_console(app)
@@ -57,6 +69,14 @@ def create_app(settings: Settings) -> FastAPI:
     app.add_middleware(Admission, most=descriptors.budget().requests)
     app.add_middleware(Observing, metrics=gateway.metrics)
     app.add_middleware(Lingering, patience=settings.upload_stall_seconds)
+    if settings.cors_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=[origin.strip().rstrip("/").lower() for origin in settings.cors_origins.split(",")],
+            allow_methods=["GET", "POST", "PATCH", "DELETE"],
+            allow_headers=["Authorization", "Idempotency-Key"],
+            expose_headers=["Location", "Retry-After", "X-Request-ID"],
+        )
     if prefix := settings.root_path.rstrip("/"):
         paths = ["/console", "/docs", "/openapi.json", *app.openapi()["paths"]]
         app.add_middleware(Prefixed, prefix=prefix, routes=paths)

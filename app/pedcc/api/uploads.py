@@ -1,5 +1,9 @@
 """The three kinds of upload: how each is read, and how the API docs describe it."""
 
+import asyncio
+import base64
+import io
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 from functools import partial
@@ -14,10 +18,13 @@ from pedcc.api.spool import Spool
 from pedcc.datasets.members import SentFile
 from pedcc.errors import Invalid
 from pedcc.names import clean_label
+from pedcc.schemas.predictions import EncodedImage
 from pedcc.schemas.tasks import TaskOptions
 from pedcc.services.gateway import Gateway
 from pedcc.services.tasks.intake import Upload
 
+_JSON_START = 1024  # bytes
+_DATA_URL = re.compile(r"\Adata:[^,]*;base64,")
 _FILE = {"type": "string", "format": "binary"}
 _FILES = {"type": "array", "items": _FILE}
 
@@ -34,7 +41,11 @@ def json_body(model: type[BaseModel]) -> dict[str, Any]:
     return _body({"application/json": {"schema": model.model_json_schema()}})
 
 
-IMAGE_BODY = _body(_form(file=_FILE) | {"application/octet-stream": {"schema": _FILE}})
+IMAGE_BODY = _body(
+    _form(file=_FILE)
+    | {"application/octet-stream": {"schema": _FILE}}
+    | {"application/json": {"schema": EncodedImage.model_json_schema()}}
+)
 IMAGES_BODY = _body(_form(files=_FILES))
 LABELLED_BODY = _body(
     _form(
@@ -62,8 +73,23 @@ async def one_image(request: Request, gateway: Gateway) -> AsyncIterator[SentFil
                 spool.write(data)
                 spool.settle()
 
+            is_json = request.headers.get("content-type", "").lower().startswith("application/json")
             await feed_body(request, limit, consume)
-            yield SentFile(b"", spool.size, partial(spool.open, 0, spool.size))
+            file = SentFile(b"", spool.size, partial(spool.open, 0, spool.size))
+            yield await asyncio.to_thread(_out_of_json, file) if is_json else file
+
+
+def _out_of_json(sent: SentFile) -> SentFile:
+    """Some programs call every body JSON, so one that starts otherwise is the file itself."""
+    if not sent.open().read(_JSON_START).lstrip().startswith(b"{"):
+        return sent
+    text = parse_json(sent.open().read(), EncodedImage, "the body").image
+    text = "".join(_DATA_URL.sub("", text).split()).replace("-", "+").replace("_", "/")
+    try:
+        data = base64.b64decode(text + "=" * (-len(text) % 4), validate=True)
+    except ValueError:
+        raise Invalid("`image` is not base64.") from None
+    return SentFile(b"", len(data), partial(io.BytesIO, data))
 
 
 @asynccontextmanager

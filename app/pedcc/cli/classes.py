@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from pedcc.cli.options import NOTHING_TAUGHT, Collection, Json, assignments, connect, group
-from pedcc.cli.output import print_list, print_result
+from pedcc.cli.output import print_list, print_result, tell
 from pedcc.cli.undoing import way_back
 from pedcc.cli.versions import print_change
 
@@ -15,7 +15,7 @@ app = group("List, rename, annotate, merge and delete classes.")
 @app.callback(invoke_without_command=True)
 def list_classes(context: typer.Context, collection: Collection = "default", as_json: Json = False) -> None:
     if context.invoked_subcommand is None:
-        print_list(connect(collection).classes(), ["label", "images", "metadata"], as_json, NOTHING_TAUGHT)
+        print_list(connect(collection).classes(), ["label", "images", "metadata", "group"], as_json, NOTHING_TAUGHT)
 
 
 @app.command()
@@ -43,6 +43,20 @@ def metadata(
         back = f". {way_back(client)}"
         found = client.set_metadata(label, ({} if clear else found.metadata) | values)
     print_result(found, f"{found.label}: {found.metadata}{back}", as_json)
+
+
+@app.command("group")
+def set_group(
+    labels: Annotated[list[str], typer.Argument(metavar="LABEL...")],
+    name: Annotated[str, typer.Argument(metavar="GROUP", help="'' takes them out of theirs.")],
+    collection: Collection = "default",
+    as_json: Json = False,
+) -> None:
+    """Put classes in a group, whose summed confidence predictions give."""
+    client = connect(collection)
+    back, found = way_back(client), [client.find_class(label) for label in labels]
+    print_list([client.set_group(entry.label, name or None) for entry in found], ["label", "group"], as_json, "")
+    tell(back)
 
 
 @app.command()

@@ -23,7 +23,7 @@ class Overlays:
         self._root = commonpath([file.parent.resolve() for file in files])
         self._decoder = Decoder()
 
-    def write(self, file: Path, prediction: Prediction) -> None:
+    def write(self, file: Path, prediction: Prediction, suffix: str) -> None:
         if not (prediction.anomaly and prediction.anomaly.heatmap):
             raise Conflict(
                 "Heat maps need an inspection collection that has been taught good parts. "
@@ -31,8 +31,10 @@ class Overlays:
             )
         with reading(file), file.open("rb") as opened:
             extent = self._decoder.extent(opened)
-            image = self._decoder.upright(opened, _LONGEST_SIDE, extent and choose_pixel_range([extent]))
-        target = self._folder / file.parent.resolve().relative_to(self._root) / f"{file.name}{HEATMAP_ENDING}"
+            image = self._decoder.upright(
+                opened, _LONGEST_SIDE, extent and choose_pixel_range([extent]), prediction.region
+            )
+        target = self._folder / file.parent.resolve().relative_to(self._root) / f"{file.name}{suffix}{HEATMAP_ENDING}"
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
             overlaid(image, prediction.anomaly.heatmap, prediction.anomaly.threshold).save(target, quality=90)

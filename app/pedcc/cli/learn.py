@@ -82,6 +82,9 @@ def evaluate(
     against: Annotated[int | None, typer.Option(min=0, help="Another version, to show what changed.")] = None,
     scoring: Scoring = None,
     classes: Classes = None,
+    max_error: Annotated[
+        float | None, typer.Option(help="The share of accepted answers that may be wrong; 0.01.")
+    ] = None,
     label: Label = None,
     labels_from: LabelsFrom = None,
     name_encoding: NameEncoding = None,
@@ -89,7 +92,7 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Score labelled images, and change nothing."""
-    asked = given(version=version, against=against, scoring=scoring, classes=classes, label=label)
+    asked = given(version=version, against=against, scoring=scoring, classes=classes, label=label, max_error=max_error)
     with connect(collection) as client:
         with progress_bar() as show:
             task = client.evaluate(

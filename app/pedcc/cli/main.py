@@ -15,6 +15,7 @@ from pedcc.cli import (
     learn,
     predict,
     rebuild,
+    reviews,
     service,
     tasks,
     tune,
@@ -62,7 +63,7 @@ def build() -> typer.Typer:
     daily = service.serve, learn.learn, predict.predict, learn.evaluate, tasks.undo, tune.tune, rebuild.rebuild
     for command in (*daily, service.worker, service.backup, service.restore, metrics):
         app.command()(command)
-    for module in (classes, images, experts, tasks, versions, collections, keys):
+    for module in (classes, images, reviews, experts, tasks, versions, collections, keys):
         app.add_typer(module.app, name=module.__name__.rpartition(".")[2])
     return app
 

@@ -32,6 +32,10 @@ Wait = Annotated[bool, typer.Option(help="Follow the task to its end.")]
 Limit = Annotated[int, typer.Option(min=1, help="How many of the newest to list.")]
 Scoring = Annotated[Literal["gated", "cosine"] | None, typer.Option(help="cosine is the paper's rule.")]
 Classes = Annotated[list[str] | None, typer.Option("--class", help="Let only these classes compete. Repeat it.")]
+Region = Annotated[
+    str | None,
+    typer.Option(metavar="X,Y,WIDTH,HEIGHT", help="The part of each image, in shares. 0,0,1,1 is all of it."),
+]
 Json = Annotated[bool, typer.Option("--json", callback=handed_down, help="Print JSON.")]
 Paths = Annotated[list[Path], typer.Argument(exists=True, metavar="PATH...", show_default=False)]
 DataDir = Annotated[Path | None, typer.Option(help="Where the registry, the experts and the admin key are kept.")]
@@ -75,6 +79,14 @@ def _json(text: str) -> Any:
     value = json.loads(text)
     json.dumps(value, allow_nan=False)  # Python reads NaN and 1e999, which JSON cannot carry
     return value
+
+
+def region_in(text: str) -> list[float]:
+    try:
+        x, y, width, height = map(float, text.split(","))
+    except ValueError:
+        raise typer.BadParameter(f"--region takes four shares such as 0.5,0,0.5,0.4, not {text!r}.") from None
+    return [x, y, width, height]
 
 
 def confirm_loss(question: str, yes: bool) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from pedcc.cli.collections import range_setting
-from pedcc.cli.options import Collection, Json, Wait, connect
+from pedcc.cli.options import Collection, Json, Region, Wait, connect, region_in
 from pedcc.cli.tasks import follow, show_task
 
 
@@ -14,6 +14,7 @@ def rebuild(
     pixel_range: Annotated[
         str | None, typer.Option(metavar="LOW,HIGH", help="Black and white in 16-bit and float images.")
     ] = None,
+    region: Region = None,
     wait: Wait = True,
     collection: Collection = "default",
     as_json: Json = False,
@@ -22,7 +23,9 @@ def rebuild(
     if pixel_range == "auto":
         raise typer.BadParameter("A rebuild takes two numbers for --pixel-range, such as 0,4095.")
     with connect(collection) as client:
-        task = client.rebuild(encoder=encoder, wait=False, **range_setting(pixel_range))
+        task = client.rebuild(
+            encoder=encoder, region=region_in(region) if region else None, wait=False, **range_setting(pixel_range)
+        )
         if wait:
             follow(client, task.id, as_json)
         else:

@@ -29,6 +29,15 @@ def print_report(report: "Report") -> None:
         print(f"{count(report.unknown, 'image')} flagged as unknown.")
     if report.inspection:
         _inspection(report.inspection)
+    if found := report.acceptance:
+        print("\nAccepting answers from a confidence:")
+        rows = [
+            [f"{a.threshold:g}", f"{a.accepted:.1%}", f"{a.error:.1%}", f"{a.error_at_most:.1%}"]
+            for a in found.thresholds
+            if a.error is not None
+        ]
+        print_table(["threshold", "accepted", "wrong", "at most"], rows)
+        print(found.summary)
     weak = sorted(
         (c for c in report.classes if c.accuracy is not None and c.accuracy < 1), key=lambda c: c.accuracy or 0
     )

@@ -25,6 +25,9 @@ class Managing(BaseClient):
     def set_metadata(self, label: str, metadata: dict[str, Any]) -> ClassInfo:
         return self._call(ClassInfo, "PATCH", self._class_path(label), {"metadata": metadata})
 
+    def set_group(self, label: str, group: str | None) -> ClassInfo:
+        return self._call(ClassInfo, "PATCH", self._class_path(label), {"group": group})
+
     def merge_class(self, label: str, into: str) -> ClassInfo:
         return self._call(ClassInfo, "POST", f"{self._class_path(label)}/merge", {"into": self.find_class(into).id})
 

@@ -1,22 +1,19 @@
-"""Turn paths, bytes and PIL images into a multipart body that streams, and can be sent again."""
+"""Turn paths, bytes and frames into a multipart body that streams, and can be sent again."""
 
-import io
 import os
 import secrets
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from pedcc.client.folders import file_chunks, files_under, folder_as_tar, reading
 from pedcc.datasets.archives import SIGNATURE_BYTES, is_archive
 from pedcc.datasets.sources import may_hold_labels
 from pedcc.errors import Invalid
+from pedcc.frames import Frame, frame_bytes
 
-if TYPE_CHECKING:
-    from PIL.Image import Image
-
-Source: TypeAlias = "str | os.PathLike[str] | bytes | Image"
+Source: TypeAlias = "str | os.PathLike[str] | Frame"
 
 _BOUNDARY = secrets.token_hex(16)
 _SEND_AT = 2**18
@@ -40,7 +37,7 @@ def image_part(field: str, source: Source, position: int = 0) -> Part:
         path = Path(source)
         with reading(path):
             return Part(field, str(path), path.stat().st_size, partial(file_chunks, path))
-    return bytes_part(field, f"image-{position}", source if isinstance(source, bytes) else _encoded(source))
+    return bytes_part(field, f"image-{position}", frame_bytes(source))
 
 
 def image_parts(sources: Iterable[Source]) -> Iterator[Part]:
@@ -85,13 +82,3 @@ def multipart(parts: Iterable[Part], on_sent: Callable[[int], None] = lambda tot
 
 def bytes_part(field: str, name: str, data: bytes) -> Part:
     return Part(field, name, len(data), lambda: [data])
-
-
-def _encoded(image: "Image") -> bytes:
-    """Without loss, and with the orientation and colour profile that the image carries."""
-    file = io.BytesIO()
-    if image.mode in ("1", "L", "LA", "P", "RGB", "RGBA", "I;16"):
-        image.save(file, "PNG", compress_level=0, exif=image.info.get("exif") or image.getexif())
-    else:
-        image.save(file, "TIFF", exif=image.getexif(), icc_profile=image.info.get("icc_profile"))
-    return file.getvalue()

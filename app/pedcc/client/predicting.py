@@ -24,8 +24,9 @@ class Predicting(BaseClient):
         classes: Sequence[str] = (),
         scoring: Scoring | None = None,
         heatmap: bool = False,
+        region: Sequence[float] | None = None,
     ) -> Prediction:
-        query = self._query(top_k, classes, scoring, heatmap)
+        query = self._query(top_k, classes, scoring, heatmap, [] if region is None else [region])
         return Prediction.model_validate_json(self._ask("/predict", [parts.image_part("file", image)], query))
 
     def predict_many(
@@ -36,10 +37,11 @@ class Predicting(BaseClient):
         classes: Sequence[str] = (),
         scoring: Scoring | None = None,
         heatmap: bool = False,
+        regions: Sequence[Sequence[float]] = (),
     ) -> Iterator[NamedPrediction | NamedError]:
-        """Results in order, as they come. A folder stands for every file under it."""
+        """Results in order, as they come: one for each image and region. A folder stands for every file under it."""
         in_flight: deque[Future[bytes]] = deque()
-        query = self._query(top_k, classes, scoring, heatmap)
+        query = self._query(top_k, classes, scoring, heatmap, regions)
         with ThreadPoolExecutor(_BATCHES_IN_FLIGHT) as threads:
             for batch in _batches(parts.image_parts([images] if isinstance(images, str | PathLike) else images)):
                 in_flight.append(threads.submit(self._ask, "/predict/batch", batch, query))
@@ -48,9 +50,16 @@ class Predicting(BaseClient):
             for answer in in_flight:
                 yield from BatchResult.model_validate_json(answer.result()).results
 
-    def _query(self, top_k: int, classes: Sequence[str], scoring: Scoring | None, heatmap: bool) -> dict[str, object]:
+    def _query(
+        self,
+        top_k: int,
+        classes: Sequence[str],
+        scoring: Scoring | None,
+        heatmap: bool,
+        regions: Sequence[Sequence[float]],
+    ) -> dict[str, object]:
         asked = {"top_k": top_k, "classes": list(classes), "scoring": scoring, "heatmap": heatmap or None}
-        return {"collection": self.collection, **asked}
+        return {"collection": self.collection, **asked, "region": [",".join(map(str, box)) for box in regions]}
 
     def _ask(self, path: str, body: list[Part], query: dict[str, object]) -> bytes:
         return self._connection.send(

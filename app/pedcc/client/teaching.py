@@ -52,12 +52,19 @@ class Teaching(BaseClient):
         against: int | None = None,
         scoring: Scoring | None = None,
         classes: Sequence[str] = (),
+        max_error: float | None = None,
         wait: bool = True,
         on_progress: OnProgress | None = None,
         **options: object,
     ) -> Task:
         """Score labelled images, and change nothing. `report(task.id)` has the scores."""
-        query = {"version": version, "against": against, "scoring": scoring, "classes": list(classes)}
+        query = {
+            "version": version,
+            "against": against,
+            "scoring": scoring,
+            "classes": list(classes),
+            "max_error": max_error,
+        }
         task = Task.model_validate_json(self._upload("/evaluations", query, sources, label, options, on_progress))
         return self.wait(task.id, on_progress) if wait else task
 
@@ -70,11 +77,12 @@ class Teaching(BaseClient):
         *,
         encoder: str | None = None,
         pixel_range: Sequence[float] | None = None,
+        region: Sequence[float] | None = None,
         wait: bool = True,
         on_progress: OnProgress | None = None,
     ) -> Task:
         """Learn the kept images afresh, while the present version serves. What is not given stays as it is."""
-        body = {"encoder": encoder, "pixel_range": pixel_range and list(pixel_range)}
+        body = {"encoder": encoder, "pixel_range": pixel_range and list(pixel_range), "region": region and list(region)}
         task = self._call(Task, "POST", "/rebuilds", _given(body))
         return self.wait(task.id, on_progress) if wait else task
 

@@ -2,6 +2,7 @@
 
 import errno
 import io
+import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,6 +20,7 @@ from pedcc.imaging.jpeg_end import with_end_marker
 from pedcc.imaging.opening import Picture, opened
 from pedcc.imaging.pixel_range import Extent, PixelRange
 from pedcc.imaging.rasters import Raster
+from pedcc.imaging.regions import ON_ITS_SIDE, Region, cropped
 
 _UPRIGHT: dict[object, Image.Transpose] = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -29,7 +31,6 @@ _UPRIGHT: dict[object, Image.Transpose] = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-_ON_ITS_SIDE = 5, 6, 7, 8
 _PIXEL_BYTES = 4  # of an 8-bit image in Pillow
 _DEEP_PIXEL_BYTES = 8  # 16-bit RGBA; images with more must have fewer pixels
 _THUMBNAIL_SIDE = 192
@@ -62,49 +63,54 @@ class Decoder:
             with self._reserved(_pixels_held(picture.deep)):
                 return picture.deep.extent()
 
-    def decode(self, file: IO[bytes], size: Size, pixel_range: PixelRange | None = None) -> Pixels:
+    def decode(
+        self, file: IO[bytes], size: Size, pixel_range: PixelRange | None = None, region: Region | None = None
+    ) -> Pixels:
         """The first frame, upright, on white, squeezed whole into [height, width, 3].
 
-        A deep image is scaled by `pixel_range`, or without one by its format's range.
+        With a `region`, only that. A deep image is scaled by `pixel_range`, or without one by its format's range.
         """
-        return np.asarray(self._rendered(file, size, pixel_range, thumbnail=0)[0])
+        return np.asarray(self._rendered(file, size, pixel_range, region, thumbnail=0)[0])
 
     def decode_with_thumbnail(
-        self, file: IO[bytes], size: Size, pixel_range: PixelRange | None = None
+        self, file: IO[bytes], size: Size, pixel_range: PixelRange | None = None, region: Region | None = None
     ) -> tuple[Pixels, bytes]:
         """What `decode` gives, and a small JPEG in the image's own proportions."""
-        square, thumbnail = self._rendered(file, size, pixel_range, thumbnail=_THUMBNAIL_SIDE)
+        square, thumbnail = self._rendered(file, size, pixel_range, region, thumbnail=_THUMBNAIL_SIDE)
         thumbnail.info = {}
         thumbnail.save(jpeg := io.BytesIO(), "JPEG", quality=80)
         return np.asarray(square), jpeg.getvalue()
 
-    def upright(self, file: IO[bytes], longest: int, pixel_range: PixelRange | None = None) -> Image.Image:
+    def upright(
+        self, file: IO[bytes], longest: int, pixel_range: PixelRange | None = None, region: Region | None = None
+    ) -> Image.Image:
         """In its own proportions, with at most so many pixels a side."""
-        return self._rendered(file, longest, pixel_range, thumbnail=longest)[1]
+        return self._rendered(file, longest, pixel_range, region, thumbnail=longest)[1]
 
     def _rendered(
-        self, file: IO[bytes], size: Size, pixel_range: PixelRange | None, thumbnail: int
+        self, file: IO[bytes], size: Size, pixel_range: PixelRange | None, region: Region | None, thumbnail: int
     ) -> list[Image.Image]:
         with self._opened(file, every_bit=pixel_range is not None) as picture:
             try:
-                return self._shrunk(picture, size, pixel_range, thumbnail)
+                return self._shrunk(picture, size, pixel_range, region, thumbnail)
             except OSError:
                 if not isinstance(picture.source, JpegImageFile) or not (whole := self._ended(file)):
                     raise
         with self._opened(io.BytesIO(whole), every_bit=False) as picture:
-            return self._shrunk(picture, size, pixel_range, thumbnail)
+            return self._shrunk(picture, size, pixel_range, region, thumbnail)
 
     def _shrunk(
-        self, picture: Picture, size: Size, pixel_range: PixelRange | None, thumbnail: int
+        self, picture: Picture, size: Size, pixel_range: PixelRange | None, region: Region | None, thumbnail: int
     ) -> list[Image.Image]:
         held, (height, width) = _pixels_held(source := picture.source), shape_of(size)
         if isinstance(source, Image.Image):
-            source.draft(None, (max(height, width),) * 2)
+            source.draft(None, (math.ceil(max(height, width) / min(region[2:] if region else [1])),) * 2)
             # A progressive JPEG is buffered whole, however small its draft.
             held = held if source.info.get("progressive") else _pixels_held(source)
         with self._reserved(held):
             flat, orientation, profile = picture.flattened(pixel_range)
-            small = [squeezed(flat, (width, height) if orientation in _ON_ITS_SIDE else (height, width))]
+            flat = cropped(flat, region, orientation) if region else flat
+            small = [squeezed(flat, (width, height) if orientation in ON_ITS_SIDE else (height, width))]
             if thumbnail:
                 small.append(_thumbnail(flat, small[0], thumbnail))
             flat.close()

@@ -124,6 +124,9 @@ MISLABELLED_CONFIDENCE = 0.9  # in another class, at which a taught image looks 
 # A class needs more images under 5, or under 30 while under 70% right.
 FEW_IMAGES, ENOUGH_IMAGES, WEAK_ACCURACY = 5, 30, 0.7
 
+# The mean cosine at which an image joins a pile for review. With less, different new classes share a pile.
+PILE_COSINE = 0.45
+
 # --- Near copies ---
 
 # Of two sketches: the texture's distance, plus the weight times the layout's. Beyond 0.6, different screws that lie

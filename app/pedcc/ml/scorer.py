@@ -1,7 +1,7 @@
 """Score an image with an ensemble: score(k) = cosine(k) + w · log p(k), and the best score wins."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from pedcc.ml.ensemble import Ensemble
 from pedcc.ml.experts.networks import cosines
 from pedcc.ml.gate.calibration import Calibration, familiarity
 from pedcc.ml.gate.glance import blend
-from pedcc.ml.gate.posterior import Comparison, log_softmax
+from pedcc.ml.gate.posterior import Comparison, Gate, log_softmax
 from pedcc.ml.inspection.inspector import Finding
 
 PixelsBySize = Mapping[int, Pixels]  # the image at each of the ensemble's `pixel_sizes`
@@ -32,6 +32,7 @@ class Answer:
     top: list[Match]
     familiarity: float | None
     unknown: bool | None
+    confidences: Floats | None = field(default=None, compare=False)  # of every class
 
 
 class Scorer:
@@ -57,6 +58,10 @@ class Scorer:
     @property
     def first_view(self) -> int:
         return GLANCE if self._glance else WHOLE
+
+    @property
+    def first_gate(self) -> Gate | None:
+        return self._glance.gate if self._glance else self._ensemble.gate
 
     def first_look(self, features: Floats, pixels: PixelsBySize) -> Answer | Comparison:
         """For the features [D] of `first_view`. A glance that leaves doubt returns what `second_look` needs."""
@@ -92,7 +97,7 @@ class Scorer:
             else match
             for match in answer.top
         ]
-        return Answer(top, answer.familiarity, finding.flagged and (top[0].label == normal or answer.unknown))
+        return replace(answer, top=top, unknown=finding.flagged and (top[0].label == normal or answer.unknown))
 
     def answer(self, features: Floats, pixels: PixelsBySize = NO_PIXELS, finding: Finding | None = None) -> Answer:
         """For an image that is already encoded in every view, [views, D]."""
@@ -130,7 +135,7 @@ class Scorer:
         if reading is None or calibration is None:
             return Answer(matches, None, None)
         found = float(familiarity(reading.similarities))
-        return Answer(matches, found, found < calibration.threshold(self._unknown_rate))
+        return Answer(matches, found, found < calibration.threshold(self._unknown_rate), confidences)
 
     def _run(self, gating: Floats, features: Floats, pixels: PixelsBySize) -> tuple[Floats, Integers, Floats]:
         """Each class's best cosine, the member that gave it, and the cosines as they stood when the winner was sure.

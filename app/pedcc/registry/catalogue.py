@@ -23,8 +23,8 @@ from pedcc.registry.tables import (
     spanning,
     versions,
 )
-from pedcc.schemas.catalogue import ClassInfo, ClassQuery, CollectionSettings, ExpertInfo, VersionInfo
-from pedcc.schemas.common import ListQuery, Page
+from pedcc.schemas.catalogue import ClassInfo, ClassQuery, CollectionSettings, ExpertInfo, ReviewMode, VersionInfo
+from pedcc.schemas.common import Box, ListQuery, Page
 
 _LATEST = sa.select(collections.c.id, collections.c.version).where(collections.c.name == sa.bindparam("name"))
 
@@ -62,6 +62,7 @@ class StoredExpert(NamedTuple):
 class StoredClass(NamedTuple):
     id: str
     metadata: dict[str, Any]
+    group: str | None = None
 
 
 @dataclass(frozen=True)
@@ -71,10 +72,11 @@ class Description:
     experts: dict[str, StoredExpert]  # oldest first
     classes: dict[str, StoredClass]  # by label
     purges: int = 0  # the collection's, so far
+    review: ReviewMode = "off"  # the collection's, now
 
     @property
     def encoding(self) -> Encoding:
-        return Encoding.of(self.encoder, self.settings.pixel_range)
+        return Encoding.of(self.encoder, self.settings.pixel_range, self.settings.region)
 
     def image_counts(self) -> Counter[str]:
         counts: Counter[str] = Counter()
@@ -92,10 +94,11 @@ class Setup(NamedTuple):
     keep_images: bool
     finds_pixel_range: bool = True  # from its first task with deep images
     normal: str | None = None
+    region: Box | None = None
 
     @property
     def encoding(self) -> Encoding:
-        return Encoding.of(self.encoder, self.pixel_range)
+        return Encoding.of(self.encoder, self.pixel_range, self.region)
 
 
 class Catalogue:
@@ -122,7 +125,9 @@ class Catalogue:
         if row is None:
             return None
         settings = CollectionSettings(**row.settings)
-        return Setup(row.encoder, settings.pixel_range, row.keep_images, row.finds_pixel_range, settings.normal)
+        return Setup(
+            row.encoder, settings.pixel_range, row.keep_images, row.finds_pixel_range, settings.normal, settings.region
+        )
 
     def labels(self, collection: str) -> set[str]:
         with self._database.read() as connection:
@@ -132,10 +137,10 @@ class Catalogue:
             return set(connection.scalars(sa.select(classes.c.label).where(held_at(classes, *version))))
 
     def describe(self, version: Version) -> Description:
-        pinned = sa.select(versions.c.encoder, versions.c.settings, collections.c.purges).join_from(
-            collections, versions
-        )
-        named = sa.select(classes.c.label, classes.c.id, classes.c.metadata).where(held_at(classes, *version))
+        pinned = sa.select(
+            versions.c.encoder, versions.c.settings, collections.c.purges, collections.c.review
+        ).join_from(collections, versions)
+        named = sa.select(*classes.c["label", "id", "metadata", "group"]).where(held_at(classes, *version))
         with self._database.frozen() as connection:  # the collection may be deleted meanwhile
             row = connection.execute(pinned.filter_by(**version._asdict())).one_or_none()
             if row is None:
@@ -144,8 +149,9 @@ class Catalogue:
                 row.encoder,
                 CollectionSettings(**row.settings),
                 _stored_experts(connection, version),
-                {label: StoredClass(class_id, notes) for label, class_id, notes in connection.execute(named)},
+                {label: StoredClass(*stored) for label, *stored in connection.execute(named)},
                 row.purges,
+                row.review,
             )
 
     def versions(self, query: ListQuery) -> Page[VersionInfo]:

@@ -12,6 +12,7 @@ from pedcc.registry.features import gives_patches
 from pedcc.registry.paging import read_page
 from pedcc.registry.rebuilding import queue_rebuild
 from pedcc.registry.tables import (
+    COUNTING,
     classes,
     collections,
     encoders,
@@ -21,12 +22,13 @@ from pedcc.registry.tables import (
     keys,
     networks,
     outputs,
+    reviews,
     summaries,
     tasks,
     versions,
 )
 from pedcc.registry.tuned_encoders import artifact_of
-from pedcc.schemas.catalogue import CollectionInfo, CollectionSettings, TuningMode
+from pedcc.schemas.catalogue import CollectionInfo, CollectionSettings, ReviewMode, TuningMode
 from pedcc.schemas.common import Page, Paging
 from pedcc.schemas.keys import ADMIN_KEY_ID
 from pedcc.schemas.tasks import RebuildRequest
@@ -60,11 +62,18 @@ class Collections:
         self._name_of = name_of
 
     def create(
-        self, name: str, encoder: Pin, settings: CollectionSettings, keep_images: bool, tuning: TuningMode = "manual"
+        self,
+        name: str,
+        encoder: Pin,
+        settings: CollectionSettings,
+        keep_images: bool,
+        tuning: TuningMode = "manual",
+        review: ReviewMode = "off",
     ) -> CollectionInfo:
         with self._database.write() as connection:
             if not create_if_absent(self._database, connection, name, encoder, settings, keep_images, tuning):
                 raise Conflict(f"The collection {name!r} already exists.")
+            connection.execute(collections.update().filter_by(name=name).values(review=review))
             return self._get(connection, name)
 
     def get(self, name: str) -> CollectionInfo:
@@ -77,7 +86,7 @@ class Collections:
         return Page(items=[self._info(row) for row in rows], next=cursor)
 
     def configure(self, name: str, changes: dict[str, Any], inspecting: Pin = None) -> tuple[CollectionInfo, set[str]]:
-        """`changes` holds settings, `encoder`, `keep_images` or `tuning`. Also return the folders to erase.
+        """`changes` holds settings, `encoder`, `keep_images`, `tuning` or `review`. Also return the folders to erase.
 
         The collection moves to the encoder `inspecting`, at once or by a rebuild, unless its own gives patches.
         """
@@ -85,7 +94,10 @@ class Collections:
             edit, settings = Edit(self._database, connection, name), dict(changes)
             encoder, keep = settings.pop("encoder", edit.encoder), settings.pop("keep_images", edit.keep_images)
             unversioned = {"keep_images": keep, "tuning": settings.pop("tuning", collections.c.tuning)}
+            unversioned["review"] = settings.pop("review", collections.c.review)
             connection.execute(collections.update().filter_by(name=name).values(**unversioned))
+            if changes.get("review") == "off":
+                connection.execute(reviews.delete().filter_by(collection_id=edit.collection_id))
             folders = forget_files(connection, name) if edit.keep_images and not keep else set()
             encoding = edit.encoding
             edit.settings |= settings
@@ -100,11 +112,17 @@ class Collections:
                 edit.encoder = encoder
                 edit.end(examples, edit.rows(examples))  # the displaced, whose networks belong to the old one
             elif edit.encoding != encoding:
+                if edit.encoding.plain != encoding.plain and edit.rows(
+                    examples, examples.c.image_id.is_(None), COUNTING
+                ):
+                    raise Conflict("The collection holds images of release 0.1, which were taught with no region.")
                 unencoded = edit.unencoded()
                 if any(row["displaced_by"] is None for row in unencoded):
+                    held = "deep images that were read with its present pixel_range"
+                    if edit.encoding.plain != encoding.plain:
+                        held = "images that were taught with its present region"
                     raise Conflict(
-                        "The collection holds deep images that were read with its present pixel_range. "
-                        "Change it with a rebuild, or remove those images first."
+                        f"The collection holds {held}. Change it with a rebuild, or remove those images first."
                     )
                 edit.end(examples, unencoded)
             if "encoder" in changes and edit.encoder and not artifact_of(edit.encoder):
@@ -127,7 +145,7 @@ class Collections:
             artifacts = connection.scalars(sa.union(*stored)).all()
             connection.execute(summaries.delete().where(summaries.c.task_id.in_(sa.select(tasks.c.id).where(own))))
             connection.execute(tasks.delete().where(own))
-            for table in (outputs, examples, networks, classes, experts, encoders, versions):
+            for table in (reviews, outputs, examples, networks, classes, experts, encoders, versions):
                 connection.execute(table.delete().where(table.c.collection_id == collection_id))
             gone = images.delete().filter_by(collection=name).returning(images.c.folder)
             folders = set(connection.scalars(gone)) - {None}

@@ -16,6 +16,7 @@ from pedcc.registry.tables import (
     installation,
     keys,
     metadata,
+    reviews,
     sweeps,
     tasks,
 )
@@ -53,7 +54,7 @@ def copy_registry(source: Database, target: Database, *, with_files: bool = True
         _require_empty(writing)
         with source.frozen() as reading:
             for table in metadata.sorted_tables:
-                if table in (installation, features, sweeps):
+                if table in (installation, features, reviews, sweeps):
                     continue
                 # Positions are left to the target, so that its own counter ends up past them.
                 query = sa.select(*(column for column in table.c if column.name != "position"))

@@ -111,7 +111,7 @@ class Edit:
 
     @property
     def encoding(self) -> Encoding:
-        return Encoding.of(self.encoder, self.settings.get("pixel_range"))
+        return Encoding.of(self.encoder, self.settings.get("pixel_range"), self.settings.get("region"))
 
     def earlier(self, version: int) -> Row:
         query = sa.select(versions).filter_by(collection_id=self.collection_id, number=version)

@@ -21,17 +21,20 @@ class Editor:
         self._database = database
 
     def change_class(self, collection: str, class_id: str, change: ClassChange) -> VersionInfo:
-        if change.label is None and change.metadata is None:
-            raise Invalid("Give a new `label`, new `metadata`, or both.")
+        changes = change.model_dump(exclude_none=True) | change.model_dump(include=change.model_fields_set & {"group"})
+        if not changes:
+            raise Invalid("Give a new `label`, `metadata` or `group`.")
         with self._editing(collection) as edit:
             old = _class(edit, class_id)
             label = change.label or old["label"]
             if edit.rows(classes, classes.c.label == label, classes.c.id != class_id):
                 raise Conflict(f"The label {label!r} belongs to another class. Merge the two to make them one.")
-            edit.change(classes, [old], **{name: value for name, value in change if value is not None})
+            edit.change(classes, [old], **changes)
             edit.follow_label(old["label"], label)
             renamed = f"Renamed {old['label']!r} to {label!r}."
-            return edit.record(renamed if label != old["label"] else f"Changed the metadata of {label!r}.")
+            return edit.record(
+                renamed if label != old["label"] else f"Changed the {' and '.join(changes)} of {label!r}."
+            )
 
     def merge_class(self, collection: str, class_id: str, into: str) -> VersionInfo:
         if class_id == into:

@@ -54,6 +54,10 @@ class Examples:
             [_EXAMPLES.where(examples.c.class_id == class_id, examples.c.image_id.is_not(None), _spans(version))]
         )
 
+    def count_taught(self, version: Version, image_ids: Iterable[str]) -> int:
+        query = _EXAMPLES.where(_spans(version))
+        return len(self._read(query.where(examples.c.image_id.in_(chunk)) for chunk in in_chunks(image_ids)))
+
     def corrections(self, version: Version, expert_ids: Collection[str]) -> list[Example]:
         # As a literal, or the partial index is not seen to apply.
         query = _EXAMPLES.where(examples.c.output == sa.literal_column(str(CORRECTION)))

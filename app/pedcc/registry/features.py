@@ -20,13 +20,28 @@ class Encoding(NamedTuple):
     deep: str
 
     @classmethod
-    def of(cls, encoder: Mapping[str, Any] | None, pixel_range: Iterable[float] | None) -> "Encoding":
+    def of(
+        cls,
+        encoder: Mapping[str, Any] | None,
+        pixel_range: Iterable[float] | None,
+        region: Iterable[float] | None = None,
+    ) -> "Encoding":
         identity = {name: value for name, value in (encoder or {}).items() if name not in _PROVENANCE}
         key = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:12]
-        return cls(key, f"{key}:{','.join(repr(float(end)) for end in pixel_range or ())}")
+        key += f"@{_listed(region)}" if region else ""
+        return cls(key, f"{key}:{_listed(pixel_range or ())}")
+
+    @property
+    def encoder(self) -> str:
+        """What all of one encoder's keys start with."""
+        return self.plain.partition("@")[0]
 
     def covers(self, image_id: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:
         return sa.exists().where(features.c.image_id == image_id, features.c.encoding.in_(self))
+
+
+def _listed(numbers: Iterable[float]) -> str:
+    return ",".join(repr(float(number)) for number in numbers)
 
 
 def gives_patches(encoder: Mapping[str, Any] | None) -> bool:
@@ -53,6 +68,6 @@ def read_features(
 
 
 def drop_features(connection: sa.Connection, collection: str, plain: str) -> None:
-    """All that one encoder gave, at any pixel range."""
+    """All that one encoder gave, at any pixel range and in any region."""
     own = features.c.image_id.in_(sa.select(images.c.id).filter_by(collection=collection))
     connection.execute(features.delete().where(own, features.c.encoding.startswith(plain)))

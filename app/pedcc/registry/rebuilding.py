@@ -91,7 +91,8 @@ def queue_rebuild(edit: Edit, asked: RebuildRequest, encoder: Pin, key_id: str) 
     under_way = sa.select(tasks.c.id).filter_by(collection=edit.name, kind="rebuild")
     if other := edit.connection.scalar(under_way.where(tasks.c.status.not_in(ENDED)).limit(1)):
         raise Conflict(f"The collection is being rebuilt already, by the task {other}. Wait, or cancel that.")
-    encoding = Encoding.of(encoder, asked.pixel_range or edit.settings.get("pixel_range"))
+    then = edit.settings | asked.settings()
+    encoding = Encoding.of(encoder, then.get("pixel_range"), then.get("region"))
     _losses(edit.connection, edit.collection_id, _materials(edit.connection, edit.collection_id, encoding))
     new = NewTask(uuid.uuid4().hex, edit.name, TaskOptions(), None, encoder, "", None, key_id, kind="rebuild")
     labels = sorted(row["label"] for row in edit.rows(classes))
@@ -118,8 +119,7 @@ def publish_rebuild(
     with database.write() as connection:
         edit = _editing(database, connection, lease, premise)
         switch_to(edit, rebuilt.encoder)
-        if lease.rebuild and lease.rebuild.pixel_range:
-            edit.settings["pixel_range"] = lease.rebuild.pixel_range
+        edit.settings |= lease.rebuild.settings() if lease.rebuild else {}
         found = _materials(connection, edit.collection_id, edit.encoding)
         untrained = (m.counts and m.encoded and m.output >= 0 and m.expert_id not in rebuilt.experts for m in found)
         if edit.encoding != rebuilt.encoding or any(m.folder and not m.encoded for m in found) or any(untrained):

@@ -53,6 +53,7 @@ collections = sa.Table(
     _required("encoder", sa.JSON),  # the present version's; JSON's null for none
     _required("keep_images", sa.Boolean, server_default=sa.false()),  # of no version: a restore must not turn it on
     _required("tuning", sa.Text, server_default="manual"),  # of no version either
+    _required("review", sa.Text, server_default="off"),  # nor this
     _required("purges", sa.Integer, server_default="0"),  # how often something was erased; see `purging`
     _required("version", sa.Integer),
     _required("finds_pixel_range", sa.Boolean, server_default=sa.true()),  # from its first task with deep images
@@ -80,6 +81,7 @@ classes = sa.Table(
     _required("id", sa.Text, index=True),
     _required("label", sa.Text),
     _required("metadata", sa.JSON),
+    sa.Column("group", sa.Text),
 )
 
 experts = sa.Table(
@@ -244,6 +246,22 @@ summaries = sa.Table(
 
 # Tasks that may have left records or files that nothing needs. A row is written first, and goes once they have.
 sweeps = sa.Table("sweeps", metadata, _position(), _required("task_id", sa.Text))
+
+# Predictions that wait for a person. They belong to no version, and to no backup.
+reviews = sa.Table(
+    "reviews",
+    metadata,
+    _position(),
+    _required("id", sa.Text, unique=True),  # the prediction's
+    _required("collection_id", sa.Text, sa.ForeignKey("collections.id"), index=True),
+    _required("copy_of", sa.Text, index=True),  # the first of its near copies, which alone has files and the last two
+    _required("answer", sa.JSON),
+    _required("key_id", sa.Text),
+    _required("encoding", sa.Text),  # vectors compare only within one
+    _required("sketch", sa.LargeBinary),
+    _required("vector", sa.LargeBinary),  # float16
+    _required("created_at", sa.Double),
+)
 
 keys = sa.Table(
     "keys",

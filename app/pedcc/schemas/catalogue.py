@@ -6,10 +6,21 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, Field, WithJsonSchema, field_validator
 
-from pedcc.schemas.common import CollectionName, CollectionQuery, EncoderChoice, Identifier, Label, ListQuery, Request
+from pedcc.schemas.common import (
+    Box,
+    CollectionName,
+    CollectionQuery,
+    EncoderChoice,
+    Identifier,
+    Label,
+    ListQuery,
+    Region,
+    Request,
+)
 from pedcc.schemas.predictions import Scoring
 
 MOST_METADATA = 16_384
+ReviewMode = Literal["off", "unsure", "all"]
 TuningMode = Literal["auto", "manual"]
 
 
@@ -31,6 +42,7 @@ class ClassInfo(BaseModel):
     label: str
     images: int = Field(description="Images trained on.")
     metadata: dict[str, Any]
+    group: str | None = None
 
 
 class ClassQuery(ListQuery):
@@ -40,6 +52,7 @@ class ClassQuery(ListQuery):
 class ClassChange(Request):
     label: Label | None = None
     metadata: dict[str, Any] | None = Field(None, description="Replaces the old. Predictions return it.")
+    group: Label | None = Field(None, description="Predictions give the group's summed confidence. Null clears it.")
 
     @field_validator("metadata")
     @classmethod
@@ -80,6 +93,8 @@ class CollectionSettings(BaseModel):
     unknown_rate: float | None = None
     pixel_range: _Pair | None = None
     normal: str | None = None
+    region: Box | None = None
+    accept_above: float | None = None
 
 
 class CollectionChange(Request):
@@ -94,6 +109,11 @@ class CollectionChange(Request):
     keep_images: bool | None = Field(None, description="Keep each taught file. Turning it off erases them.")
     tuning: TuningMode | None = Field(None, description="`manual` tunes the encoder only when asked.")
     normal: Label | None = Field(None, description="The label of good parts. It makes this an inspection collection.")
+    region: Region | None = Field(None, description="[x, y, width, height] as shares: only this is taught and asked.")
+    accept_above: Annotated[float, Field(ge=0, le=1)] | None = Field(
+        None, description="The confidence from which a prediction is `accepted`."
+    )
+    review: ReviewMode | None = Field(None, description="Which predictions' images to keep. `off` erases them.")
 
 
 class NewCollection(CollectionChange):
@@ -106,6 +126,7 @@ class CollectionInfo(CollectionSettings):
     tuned: bool = Field(False, description="Whether the encoder was tuned on this collection's images.")
     keep_images: bool = False
     tuning: TuningMode = "manual"
+    review: ReviewMode = "off"
     version: int
     classes: int
     experts: int

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Generic, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WithJsonSchema
 from pydantic_core import ErrorDetails, PydanticCustomError
 
 from pedcc.errors import Invalid
@@ -24,6 +24,29 @@ Label = Annotated[str, AfterValidator(_label)]
 CollectionName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
 EncoderChoice = Annotated[str, Field(min_length=1, max_length=200, examples=["balanced", "dinov2:size=168"])]
 Identifier = Annotated[str, Field(pattern=r"^[0-9A-Za-z_-]{1,64}$")]
+
+
+WHOLE_IMAGE = 0, 0, 1, 1
+_LEAST_REGION = 0.001
+
+
+def _inside(region: tuple[float, float, float, float]) -> tuple[float, float, float, float]:
+    x, y, width, height = region
+    if not (x >= 0 and y >= 0 and min(width, height) >= _LEAST_REGION and max(x + width, y + height) <= 1 + 1e-6):
+        raise ValueError("give x, y, width and height as shares of the image from 0 to 1, such as 0.5,0,0.5,0.4")
+    return region
+
+
+def _numbers(value: object) -> object:
+    return tuple(value.split(",")) if isinstance(value, str) else value
+
+
+Box = Annotated[
+    tuple[float, float, float, float],
+    WithJsonSchema({"type": "array", "items": {"type": "number"}, "minItems": 4, "maxItems": 4}),
+]
+Region = Annotated[Box, AfterValidator(_inside)]
+RegionText = Annotated[Region, BeforeValidator(_numbers), WithJsonSchema({"type": "string", "example": "0,0,1,1"})]
 
 
 class Request(BaseModel):

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from pedcc.schemas.common import CollectionQuery, Label
+from pedcc.schemas.common import Box, CollectionQuery, Label, RegionText, Request
 
 Scoring = Literal["gated", "cosine"]
 
@@ -14,6 +14,15 @@ class PredictQuery(CollectionQuery):
     classes: list[Label] = Field([], description="Let only these classes compete. Repeat it for each.")
     scoring: Scoring | None = Field(None, description="`cosine` leaves the gate out, as the paper does.")
     heatmap: bool = Field(False, description="In an inspection collection, also say where the image is unusual.")
+    region: list[RegionText] = Field(
+        [],
+        max_length=64,
+        description="x,y,width,height as shares, in place of the collection's. A batch takes several.",
+    )
+
+
+class EncodedImage(Request):
+    image: str = Field(description="The file in base64, or as a `data:` URL.")
 
 
 class Candidate(BaseModel):
@@ -22,6 +31,7 @@ class Candidate(BaseModel):
     cosine: float
     score: float
     expert_id: str
+    metadata: dict[str, Any] = {}
 
 
 class Anomaly(BaseModel):
@@ -30,11 +40,19 @@ class Anomaly(BaseModel):
     heatmap: list[list[float]] | None = Field(None, description="Rows over the upright image, on the score's scale.")
 
 
+class Group(BaseModel):
+    label: str
+    confidence: float | None = Field(description="The sum over the group's classes.")
+
+
 class Prediction(Candidate):
+    id: str | None = Field(None, description="To review it by. Null with no server.")
+    accepted: bool | None = Field(None, description="Sure enough, and not unknown. Null with no `accept_above`.")
+    group: Group | None = Field(None, description="Of the label's class, if it has one.")
+    region: Box | None = Field(None, description="The part of the image that was looked at. Null for all of it.")
     unknown: bool | None = Field(description="The image resembles no class that was taught. Null with no encoder.")
     familiarity: float | None
     version: int
-    metadata: dict[str, Any]
     top: list[Candidate]
     anomaly: Anomaly | None = Field(None, description="Null unless the collection has good parts; see `normal`.")
 

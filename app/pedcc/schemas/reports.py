@@ -91,6 +91,24 @@ class InspectionReport(BaseModel):
     thresholds: list[OperatingPoint] = Field(description="What the anomaly score alone would do, at each threshold.")
 
 
+class ScoredImage(Mistake):
+    unknown: bool
+
+
+class Acceptance(BaseModel):
+    threshold: float
+    accepted: float = Field(description="The share of the images. An unknown one is never accepted.")
+    error: float | None = Field(description="The share of the accepted answers that are wrong.")
+    error_at_most: float = Field(description="Its upper bound, at 95% confidence.")
+
+
+class AcceptanceReport(BaseModel):
+    max_error: float
+    accept_above: float | None = Field(description="The recommended setting. Null if none is safe.")
+    summary: str
+    thresholds: list[Acceptance]
+
+
 class Report(Score):
     method: Method = Field(description="Where the scores come from. Only `training` scores images that were seen.")
     mean_recall: float | None = Field(None, description="The mean of the classes' accuracies, each counting alike.")
@@ -106,5 +124,7 @@ class Report(Score):
     refinement: list[Round] = []
     unknown: int | None = Field(None, description="In an evaluation, the images flagged as unknown.")
     changes: Changes | None = None
+    acceptance: AcceptanceReport | None = Field(None, description="In an evaluation.")
+    answers: list[ScoredImage] = Field([], description="In an evaluation, every image's.")
     tuning: TuningReport | None = None
     inspection: InspectionReport | None = Field(None, description="For a task, on its test folder if it has one.")

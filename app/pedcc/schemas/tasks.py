@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, field_validator
 
 from pedcc.schemas.catalogue import PixelRange
-from pedcc.schemas.common import CollectionQuery, EncoderChoice, Label, Request
+from pedcc.schemas.common import WHOLE_IMAGE, CollectionQuery, EncoderChoice, Label, Region, Request
 from pedcc.schemas.predictions import Scoring
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -63,6 +63,7 @@ class EvaluationQuery(CollectionQuery):
     )
     scoring: Scoring | None = None
     classes: list[Label] = Field([], description="Let only these classes compete.")
+    max_error: float = Field(0.01, gt=0, lt=1, description="The share of accepted answers that may be wrong.")
 
 
 class RebuildRequest(Request):
@@ -70,6 +71,12 @@ class RebuildRequest(Request):
 
     encoder: EncoderChoice | None = None
     pixel_range: PixelRange | None = None
+    region: Region | None = Field(None, description="[0, 0, 1, 1] clears it.")
+
+    def settings(self) -> dict[str, Any]:
+        """Those that it changes."""
+        changed = self.model_dump(exclude={"encoder"}, exclude_none=True)
+        return changed | ({"region": None} if self.region == WHOLE_IMAGE else {})
 
 
 class TuningRequest(Request):

@@ -11,6 +11,7 @@ from pedcc.registry.keys import Keys
 from pedcc.registry.leases import Leases
 from pedcc.registry.migrate import migrate
 from pedcc.registry.records import Records
+from pedcc.registry.reviews import Reviews
 from pedcc.registry.tasks import Tasks
 from pedcc.settings import Settings
 from pedcc.storage.files import load_artifact
@@ -27,6 +28,7 @@ class Backend:
         self.leases = Leases(self.database, seconds=settings.lease_seconds, max_attempts=settings.max_attempts)
         self.catalogue = Catalogue(self.database)
         self.records = Records(self.database)
+        self.reviews = Reviews(self.database, settings.max_reviews, settings.review_seconds)
         self.keys = Keys(self.database)
         self.tuned_files = TunedFiles(settings.data_dir / "tuned", self.artifact)
 

@@ -9,7 +9,7 @@ from pedcc.registry import retention, tuned_encoders
 from pedcc.registry.purging import Purged
 from pedcc.services.backend import Backend
 from pedcc.services.versions import sums_cache
-from pedcc.storage.files import erase_working_files
+from pedcc.storage.files import REVIEWS, erase_working_files, review_keys, task_of
 from pedcc.storage.images import erase_all_but, keys_of
 
 
@@ -41,6 +41,17 @@ def erase_retired_encoders(backend: Backend, collection: str | None = None) -> N
 def erase_local_copies(backend: Backend) -> None:
     """Of the tuned encoders that the registry has let go of. Each gateway and worker has its own."""
     backend.tuned_files.erase_all_but(partial(tuned_encoders.stored_artifacts, backend.database))
+
+
+def erase_reviewed(backend: Backend, item_ids: Iterable[str]) -> None:
+    for key in (key for item in item_ids for key in review_keys(item)):
+        backend.store.delete(key)
+
+
+def erase_unlisted_reviews(backend: Backend) -> None:
+    """A file is written after its row, and listed before the registry is asked."""
+    stored = {task_of(key) for key, _ in backend.store.listing(REVIEWS)}
+    erase_reviewed(backend, stored and stored - backend.reviews.every_item())
 
 
 def erase_folders(backend: Backend, folders: Iterable[str]) -> None:

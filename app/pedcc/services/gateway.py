@@ -22,6 +22,8 @@ from pedcc.services.periodic import PeriodicJob
 from pedcc.services.predict.model_cache import ModelCache
 from pedcc.services.predict.predictor import Predictor
 from pedcc.services.predict.preloader import Preloader
+from pedcc.services.review.keeper import Keeper
+from pedcc.services.review.queue import ReviewQueue
 from pedcc.services.tasks.dispatcher import Dispatcher
 from pedcc.services.tasks.embedded import EmbeddedWorker
 from pedcc.services.tasks.intake import Intake
@@ -57,7 +59,10 @@ class Gateway:
             stack.callback(PeriodicJob("preloader", preloader.look, LOOK_SECONDS).stop, patience=1)
             evict = partial(_evict, backend, models, encoders, preloader)
             stack.callback(PeriodicJob("eviction", evict, settings.sweep_seconds).stop, patience=1)
-            self.predictor = Predictor(backend, models, lookups, decoder, self.metrics, self.encoder.concurrency)
+            keeper = stack.enter_context(closing(Keeper(backend, decoder)))
+            self.predictor = Predictor(
+                backend, models, lookups, decoder, self.metrics, self.encoder.concurrency, keeper.offer
+            )
             stack.callback(self.predictor.close)
             self.metrics.loaded.set_function(models.__len__)
             self.metrics.waiting.set_function(lambda: self.predictor.waiting)
@@ -68,6 +73,7 @@ class Gateway:
             stack.callback(PeriodicJob("tuning scheduler", scheduler.look, settings.sweep_seconds).stop, patience=1)
             stack.callback(start_cleaning(backend).stop, patience=1)
             self.intake = Intake(backend, decoder, encoders.default, dispatcher)
+            self.reviews = ReviewQueue(backend, keeper, self.intake)
             self.retraining = Retraining(backend, dispatcher)
             self.tasks = TaskTracker(backend.tasks)
             self.collections = CollectionAdmin(backend, self.access, encoders.default, dispatcher.dispatch)

@@ -1,4 +1,4 @@
-"""The kinds of stored file: uploads, checkpoints, artifacts and cached pools."""
+"""The kinds of stored file: uploads, checkpoints, artifacts, cached pools and images for review."""
 
 import hashlib
 import re
@@ -12,10 +12,16 @@ UPLOADS = "uploads"
 ARTIFACTS = "artifacts"
 CHECKPOINTS = "checkpoints"
 POOLS = "pools"
+REVIEWS = "reviews"
 
 
 def upload_key(task_id: str) -> str:
     return f"{UPLOADS}/{task_id}"
+
+
+def review_keys(prediction_id: str) -> tuple[str, str]:
+    """Of the image and its thumbnail."""
+    return f"{REVIEWS}/{prediction_id}", f"{REVIEWS}/{prediction_id}.thumbnail.jpg"
 
 
 def task_of(key: str) -> str:

@@ -1,26 +1,20 @@
 """See, relabel and remove the images that were taught."""
 
 import asyncio
-from typing import Annotated, Any
+from typing import Annotated
 from urllib.parse import quote
 
 from fastapi import APIRouter, Query, Request, Response
 
 from pedcc.api.bodies import read_json
 from pedcc.api.dependencies import TEACH, Admin, InCollection, Services, Teacher
+from pedcc.api.responses import PRIVATE, answers
 from pedcc.api.uploads import json_body
 from pedcc.schemas.catalogue import RemovalQuery
 from pedcc.schemas.common import Identifier, Page
 from pedcc.schemas.images import ChangedImages, Digests, ImageChanges, ImageInfo, ImageQuery, KnownDigests
 
 router = APIRouter(tags=["Images"], dependencies=[TEACH])
-
-# Only the key may fetch it, a purge must reach it, and no browser may take it for a page.
-_PRIVATE = {"Cache-Control": "private, no-cache", "X-Content-Type-Options": "nosniff"}
-
-
-def _answers(media_type: str) -> dict[str, Any]:
-    return {"response_class": Response, "responses": {200: {"content": {media_type: {}}}}}
 
 
 @router.get("/images")
@@ -48,19 +42,19 @@ def get_image(gateway: Services, image_id: Identifier, query: InCollection) -> I
     return gateway.library.get(query.collection, image_id)
 
 
-@router.get("/images/{image_id}/file", **_answers("application/octet-stream"))
+@router.get("/images/{image_id}/file", **answers("application/octet-stream"))
 def get_image_file(gateway: Services, image_id: Identifier, query: InCollection) -> Response:
     """As it was sent."""
     info, data = gateway.library.file(query.collection, image_id)
     name = quote(info.name.rpartition("/")[2][-255:], safe="", errors="replace")
-    headers = _PRIVATE | {"Content-Disposition": f"attachment; filename*=UTF-8''{name}"}
+    headers = PRIVATE | {"Content-Disposition": f"attachment; filename*=UTF-8''{name}"}
     return Response(data, media_type="application/octet-stream", headers=headers)
 
 
-@router.get("/images/{image_id}/thumbnail", **_answers("image/jpeg"))
+@router.get("/images/{image_id}/thumbnail", **answers("image/jpeg"))
 def get_image_thumbnail(gateway: Services, image_id: Identifier, query: InCollection) -> Response:
     """Upright, and with none of the file's metadata."""
-    return Response(gateway.library.thumbnail(query.collection, image_id), media_type="image/jpeg", headers=_PRIVATE)
+    return Response(gateway.library.thumbnail(query.collection, image_id), media_type="image/jpeg", headers=PRIVATE)
 
 
 @router.delete("/admin/images/{image_id}")

@@ -39,6 +39,11 @@ class Gate:
         self._twins = positions(twins, statistics.labels)
         self._spread = 1 + SMALL_CLASS_ALLOWANCE / self._counts
 
+    @property
+    def middle(self) -> Floats:
+        """The mean of the class means."""
+        return np.asarray(2 * self._origin)
+
     def read(self, features: Floats) -> Comparison:
         """For one image's features [D]."""
         point = self._whitened(features)

@@ -4,7 +4,7 @@ import time
 
 from pedcc.registry import retention
 from pedcc.services.backend import Backend
-from pedcc.services.erasing import erase_folders, erase_retired_encoders, sweep
+from pedcc.services.erasing import erase_folders, erase_retired_encoders, erase_unlisted_reviews, sweep
 from pedcc.services.periodic import PeriodicJob
 from pedcc.services.versions import sums_cache
 from pedcc.storage.files import ARTIFACTS, CHECKPOINTS, UPLOADS, task_of
@@ -27,6 +27,8 @@ def clean_up(backend: Backend) -> None:
     retention.expire_uploads(backend.database, settings.failed_upload_seconds)
     retention.expire_reports(backend.database, settings.report_seconds)
     erase_retired_encoders(backend)
+    backend.reviews.expire()
+    erase_unlisted_reviews(backend)
     needed = retention.tasks_with_uploads(backend.database)
     running, published = retention.running_tasks_and_artifacts(backend.database)
     for key in uploads + checkpoints:

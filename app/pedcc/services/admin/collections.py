@@ -16,14 +16,14 @@ from pedcc.ml.encoders.spec import (
 )
 from pedcc.registry.collections import Collections
 from pedcc.schemas.catalogue import CollectionChange, CollectionInfo, CollectionSettings, NewCollection
-from pedcc.schemas.common import Page, Paging
+from pedcc.schemas.common import WHOLE_IMAGE, Page, Paging
 from pedcc.services.auth.access import Access
 from pedcc.services.backend import Backend
-from pedcc.services.erasing import erase_folders, erase_local_copies
+from pedcc.services.erasing import erase_folders, erase_local_copies, erase_unlisted_reviews
 from pedcc.services.versions import sums_cache
 from pedcc.storage.files import erase_working_files
 
-_RESET_BY_NULL = {"unknown_rate", "pixel_range", "normal"}
+_RESET_BY_NULL = {"unknown_rate", "pixel_range", "normal", "region", "accept_above"}
 
 
 class CollectionAdmin:
@@ -51,11 +51,13 @@ class CollectionAdmin:
         settings = CollectionSettings(**new.model_dump(exclude_none=True))
         keep = self._backend.settings.keep_images if new.keep_images is None else new.keep_images
         tuning = new.tuning or self._backend.settings.tuning
-        return self._collections.create(new.name, spec_to_json(encoder), settings, keep, tuning)
+        return self._collections.create(new.name, spec_to_json(encoder), settings, keep, tuning, new.review or "off")
 
     def configure(self, name: str, change: CollectionChange) -> CollectionInfo:
         changes: dict[str, Any] = change.model_dump(exclude_none=True)
         changes |= change.model_dump(include=change.model_fields_set & _RESET_BY_NULL)
+        if change.region == WHOLE_IMAGE:
+            changes["region"] = None
         if change.encoder:
             changes["encoder"] = spec_to_json(self._named(change.encoder, changes.get("normal", self.get(name).normal)))
         if not changes:
@@ -65,6 +67,8 @@ class CollectionAdmin:
             self._dispatch()
         with suppress(Unavailable):
             erase_folders(self._backend, folders)
+            if change.review == "off":
+                erase_unlisted_reviews(self._backend)
         return info
 
     def delete(self, name: str) -> None:
@@ -77,6 +81,7 @@ class CollectionAdmin:
             erase_folders(self._backend, leftovers.folders)
             sums_cache.erase_stale(self._backend)
             erase_local_copies(self._backend)
+            erase_unlisted_reviews(self._backend)
 
     def _named(self, encoder: str, normal: str | None) -> EncoderSpec | None:
         spec = spec_named(encoder, self._backend.settings.encoder_dir)

@@ -1,13 +1,15 @@
 """Answer questions about images, on threads, from one snapshot a request."""
 
 import asyncio
+import uuid
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from typing import TypeVar
 
 from pedcc.datasets.limits import check_file_size
 from pedcc.datasets.members import SentFile
-from pedcc.errors import FILE_FAULTS, Damaged, Unavailable
+from pedcc.errors import FILE_FAULTS, Damaged, Invalid, TooLarge, Unavailable
 from pedcc.imaging.decoder import Decoder
 from pedcc.registry.catalogue import Version
 from pedcc.schemas.predictions import NamedError, NamedPrediction, Prediction, PredictQuery
@@ -15,11 +17,12 @@ from pedcc.services.backend import Backend
 from pedcc.services.last_known import LastKnown
 from pedcc.services.metrics import Metrics
 from pedcc.services.predict.model_cache import LoadedVersion, ModelCache
+from pedcc.services.versions.answered import Answered, is_for_review
 from pedcc.services.versions.model import ImageFile, Model
 from pedcc.services.versions.snapshots import nothing_taught
 
 Result = TypeVar("Result")
-_Answer = Callable[[SentFile], Prediction]
+_Answer = Callable[[SentFile, int], Prediction]  # for a file, and a position among the regions
 
 
 class Predictor:
@@ -33,12 +36,14 @@ class Predictor:
         decoder: Decoder,
         metrics: Metrics,
         threads: int,
+        keep: Callable[[Answered], None],
     ) -> None:
         self._backend = backend
         self._models = models
         self._lookups = lookups
         self._decoder = decoder
         self._metrics = metrics
+        self._keep = keep
         self._width = threads
         self._threads = ThreadPoolExecutor(threads, "pedcc-predict")
         self.waiting = 0
@@ -49,16 +54,28 @@ class Predictor:
         if self.waiting >= limit:
             raise Unavailable(f"{limit:,} predictions are already waiting (PEDCC_MAX_WAITING_PREDICTIONS).")
 
-    async def predict(self, query: PredictQuery, file: SentFile) -> Prediction:
-        return await self._with_one_version(query, lambda answer: self._on_a_thread(answer, file))
+    async def predict(self, query: PredictQuery, file: SentFile, key_id: str) -> Prediction:
+        if len(query.region) > 1:
+            raise Invalid("Give one region. POST /predict/batch takes several.")
+        return await self._with_one_version(query, key_id, lambda answer: self._on_a_thread(answer, file, 0))
 
-    async def predict_batch(self, query: PredictQuery, files: Sequence[SentFile]) -> list[NamedPrediction | NamedError]:
-        return await self._with_one_version(query, lambda answer: self._each(answer, files))
+    async def predict_batch(
+        self, query: PredictQuery, files: Sequence[SentFile], key_id: str
+    ) -> list[NamedPrediction | NamedError]:
+        """For each file, in each region."""
+        regions, limit = range(len(query.region) or 1), self._backend.settings.max_batch_files
+        if len(files) * len(regions) > limit:
+            raise TooLarge(f"The batch asks for more than {limit:,} answers (PEDCC_MAX_BATCH_FILES).")
+        return await self._with_one_version(
+            query, key_id, lambda answer: self._each(answer, list(product(files, regions)))
+        )
 
     def close(self) -> None:
         self._threads.shutdown(cancel_futures=True)
 
-    async def _with_one_version(self, query: PredictQuery, job: Callable[[_Answer], Awaitable[Result]]) -> Result:
+    async def _with_one_version(
+        self, query: PredictQuery, key_id: str, job: Callable[[_Answer], Awaitable[Result]]
+    ) -> Result:
         """A request holds a place only once it has arrived whole, so slow senders keep nobody out."""
         self.check_room()
         self.waiting += 1
@@ -67,7 +84,7 @@ class Predictor:
                 with self._metrics.stage("snapshot"):
                     loaded = await self._models.get(query.collection, await self._latest(query.collection))
                 try:
-                    return await job(self._answer(query, loaded))
+                    return await job(self._answer(query, key_id, loaded))
                 except Damaged:  # a network is read when it is first needed, and may have been purged since
                     if await self._latest(query.collection) == loaded.snapshot.version:
                         raise
@@ -81,30 +98,39 @@ class Predictor:
             raise nothing_taught(collection)
         return version
 
-    def _answer(self, query: PredictQuery, loaded: LoadedVersion) -> _Answer:
-        model = Model(loaded.snapshot, loaded.encoder, query)
+    def _answer(self, query: PredictQuery, key_id: str, loaded: LoadedVersion) -> _Answer:
+        queries = [query.model_copy(update={"region": [region]}) for region in query.region] or [query]
+        models = [Model(loaded.snapshot, loaded.encoder, one) for one in queries]
+        version, described = loaded.snapshot.version, loaded.snapshot.description
 
-        def answer(file: SentFile) -> Prediction:
+        def answer(file: SentFile, region: int) -> Prediction:
             check_file_size(file.size, self._backend.settings.max_image_bytes)
-            prediction = model.predict(ImageFile(self._decoder, file.open), self._metrics.stage)
-            self._metrics.count_prediction(query.collection, loaded.snapshot.version, bool(prediction.unknown))
+            model, image = models[region], ImageFile(self._decoder, file.open)
+            prediction = model.predict(image, self._metrics.stage)
+            prediction.id = uuid.uuid4().hex
+            self._metrics.count_prediction(query.collection, version, prediction)
+            if is_for_review(prediction, described.review):
+                seen = file.open().read(), model.pixels(image), *model.embedding(image), model.framing
+                self._keep(Answered(version.collection_id, prediction, key_id, *seen, described.settings.region))
             return prediction
 
         return answer
 
-    def _on_a_thread(self, answer: _Answer, file: SentFile) -> Awaitable[Prediction]:
+    def _on_a_thread(self, answer: _Answer, file: SentFile, region: int) -> Awaitable[Prediction]:
         """Cancelled before a thread is free, it never runs."""
-        return asyncio.get_running_loop().run_in_executor(self._threads, answer, file)
+        return asyncio.get_running_loop().run_in_executor(self._threads, answer, file, region)
 
-    async def _each(self, answer: _Answer, files: Sequence[SentFile]) -> list[NamedPrediction | NamedError]:
+    async def _each(self, answer: _Answer, files: Sequence[tuple[SentFile, int]]) -> list[NamedPrediction | NamedError]:
         results: dict[int, NamedPrediction | NamedError] = {}
         remaining = enumerate(files)
 
         async def lane() -> None:
-            for position, file in remaining:
+            for position, (file, region) in remaining:
                 name = file.name.decode(errors="replace")
                 try:
-                    results[position] = NamedPrediction(name=name, **vars(await self._on_a_thread(answer, file)))
+                    results[position] = NamedPrediction(
+                        name=name, **vars(await self._on_a_thread(answer, file, region))
+                    )
                 except FILE_FAULTS as error:
                     results[position] = NamedError(name=name, error=str(error))
 

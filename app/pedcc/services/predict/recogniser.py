@@ -5,7 +5,9 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from pedcc.frames import Frame, frame_bytes
 from pedcc.imaging.decoder import Decoder
+from pedcc.imaging.regions import Region
 from pedcc.ml.encoders.spec import spec_from_json
 from pedcc.ml.encoders.tuned_files import TunedFiles
 from pedcc.registry.catalogue import Catalogue
@@ -39,15 +41,21 @@ class Recogniser:
 
     def predict(
         self,
-        image: str | os.PathLike[str] | bytes,
+        image: "str | os.PathLike[str] | Frame",
         *,
         top_k: int = 1,
         classes: Sequence[str] = (),
         scoring: Scoring | None = None,
         heatmap: bool = False,
+        region: Region | None = None,
     ) -> Prediction:
         query = PredictQuery(
-            collection=self.collection, top_k=top_k, classes=list(classes), scoring=scoring, heatmap=heatmap
+            collection=self.collection,
+            top_k=top_k,
+            classes=list(classes),
+            scoring=scoring,
+            heatmap=heatmap,
+            region=[region] if region else [],
         )
-        data = image if isinstance(image, bytes) else Path(image).read_bytes()
+        data = Path(image).read_bytes() if isinstance(image, str | os.PathLike) else frame_bytes(image)
         return Model(self._snapshot, self._encoder, query).predict(ImageFile(self._decoder, lambda: io.BytesIO(data)))

@@ -4,14 +4,14 @@ import asyncio
 import os
 import uuid
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from pedcc.datasets.limits import Allowance
 from pedcc.datasets.members import Member, SentFile, decode_name
-from pedcc.datasets.pack import Manifest
+from pedcc.datasets.pack import Manifest, Sample, write_manifest
 from pedcc.datasets.reader import BatchReader
 from pedcc.errors import Conflict, Invalid, some
 from pedcc.imaging.decoder import Decoder
@@ -35,6 +35,12 @@ class Upload:
     files: Sequence[SentFile]
     label: str | None
     options: TaskOptions
+
+
+class Labelled(NamedTuple):
+    name: str
+    label: str
+    read: Callable[[], bytes]
 
 
 class Intake:
@@ -78,6 +84,21 @@ class Intake:
         )
         if task.id != task_id:
             backend.store.delete(upload_key(task_id))
+        self._dispatcher.dispatch()
+        return task
+
+    def submit_labelled(self, collection: str, images: Sequence[Labelled], key_id: str) -> Task:
+        """For different images that the service has read before. Their names say nothing of their labels."""
+        self.check_room()
+        backend, task_id, manifest, options = self._backend, uuid.uuid4().hex, Manifest(), TaskOptions()
+        encoder, _, keep, *_ = self._setup(collection)
+        with backend.store.writing(upload_key(task_id)) as pack:
+            for name, label, read in images:
+                manifest.samples.append(Sample(name, label, "train", pack.tell(), pack.write(read())))
+            write_manifest(pack, manifest)
+            labels = self._admitted(manifest, collection, options, encoder is not None)
+        new = NewTask(task_id, collection, options, None, encoder, "", None, key_id, keep, backend.settings.tuning)
+        task = backend.tasks.add(new, TaskSummary(len(labels), sorted(set(labels)), [], []))
         self._dispatcher.dispatch()
         return task
 

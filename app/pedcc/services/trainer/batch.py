@@ -13,6 +13,7 @@ from pedcc.datasets.spans import open_span
 from pedcc.errors import FILE_FAULTS, PedccError
 from pedcc.imaging.decoder import Decoder
 from pedcc.imaging.pixel_range import Extent, PixelRange
+from pedcc.imaging.regions import Region
 from pedcc.ml.encoders.encoder import Encoder, every_view
 from pedcc.ml.encoders.patch_encoder import PatchEncoder
 from pedcc.ml.encoders.views import VIEWS
@@ -45,6 +46,7 @@ class Batch:
     encoder: Encoder
     on_progress: OnProgress
     pixel_range: PixelRange | None = None
+    region: Region | None = None
     elsewhere: Mapping[Sample, Callable[[], bytes]] = field(default_factory=dict)  # the files that the pack lacks
 
     def open(self, sample: Sample) -> IO[bytes]:
@@ -60,14 +62,14 @@ class Batch:
         return ImageFile(self.decoder, lambda: self.open(sample))
 
     def decode(self, sample: Sample, size: Size) -> Pixels:
-        return self.decoder.decode(self.open(sample), size, self.pixel_range)
+        return self.decoder.decode(self.open(sample), size, self.pixel_range, self.region)
 
     def encode(self, sample: Sample, *, features: bool = True, thumbnail: bool = False) -> Encoded:
         size, small, deep = self.encoder.size, None, self.decoder.check(self.open(sample))
         large = max(shape_of(size)) >= _LEAST_FOR_THUMBNAILS
         if thumbnail:
             least = size if large else _LEAST_FOR_THUMBNAILS
-            pixels, small = self.decoder.decode_with_thumbnail(self.open(sample), least, self.pixel_range)
+            pixels, small = self.decoder.decode_with_thumbnail(self.open(sample), least, self.pixel_range, self.region)
         if not (thumbnail and large):
             pixels = self.decode(sample, size)
         if features and isinstance(self.encoder, PatchEncoder):

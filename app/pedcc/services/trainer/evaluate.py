@@ -8,16 +8,20 @@ import numpy as np
 
 from pedcc.arrays import Floats
 from pedcc.datasets.pack import Sample
+from pedcc.datasets.references import digest_of
 from pedcc.errors import Conflict, Invalid, some
 from pedcc.ml.encoders.encoder import Encoder
 from pedcc.ml.training.networks import torch_threads
 from pedcc.registry.catalogue import Version
+from pedcc.registry.examples import Examples
 from pedcc.registry.leases import Lease
+from pedcc.registry.records import image_id
 from pedcc.registry.tasks import TaskSummary
 from pedcc.schemas.predictions import Prediction, PredictQuery
-from pedcc.schemas.reports import Changes
+from pedcc.schemas.reports import Changes, ScoredImage
 from pedcc.schemas.tasks import EvaluationQuery
 from pedcc.services.tasks.protocol import Outcome
+from pedcc.services.trainer.acceptance import acceptance_report
 from pedcc.services.trainer.batch import Batch, OnProgress
 from pedcc.services.trainer.context import TrainerContext
 from pedcc.services.trainer.inspection_report import as_inspected, inspection_report
@@ -54,6 +58,7 @@ class _Judged(NamedTuple):
     verdicts: list[LabelledAnswer]  # by judge
     unknown: bool
     features: Floats  # of the first judge's first look, which every image gets
+    digest: str
 
 
 def evaluate(context: TrainerContext, lease: Lease, on_progress: OnProgress) -> Outcome:
@@ -84,6 +89,15 @@ def evaluate(context: TrainerContext, lease: Lease, on_progress: OnProgress) -> 
     features = np.array([image.features for image in judged])[rows]
     report = basic_report("evaluation", (), verdicts, features, [labels[row] for row in rows])
     report.unknown = sum(image.unknown for image in judged) if judges[0].encoder else None
+    report.answers = [
+        ScoredImage(**v._asdict(), unknown=image.unknown) for v, image in zip(verdicts, judged, strict=True)
+    ]
+    if judges[0].encoder:
+        confidences = np.array([-1 if answer.unknown else answer.confidence for answer in report.answers], float)
+        report.acceptance = acceptance_report(confidences, np.array([v.right for v in verdicts]), asked.max_error)
+    ids = [image_id(lease.collection, image.digest) for image in judged]
+    if taught := Examples(context.backend.database).count_taught(latest._replace(number=asked.version), ids):
+        warnings.append(f"{taught:,} of these images were taught, so the scores are better than new images will get.")
     if (inspector := judges[0].inspector) and judges[0].normal:
         report.inspection = inspection_report(verdicts, judges[0].normal, inspector.threshold)
     if asked.against is not None and len(judges) > 1:
@@ -101,7 +115,9 @@ def _judge_all(batch: Batch, judges: list[_Judge]) -> list[_Judged]:
         image = batch.image(sample)
         answers = [judge.model.predict(image) for judge in judges]
         verdicts = [judge.verdict(sample, answer) for judge, answer in zip(judges, answers, strict=True)]
-        return _Judged(verdicts, bool(answers[0].unknown), judges[0].model.first_features(image))
+        return _Judged(
+            verdicts, bool(answers[0].unknown), judges[0].model.first_features(image), digest_of(batch.read(sample))
+        )
 
     with torch_threads(1):  # images already run side by side
         return [judged for _, judged in batch.each(look, batch.manifest.to_score(), "scoring")]

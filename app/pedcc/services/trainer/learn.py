@@ -50,7 +50,7 @@ def learn(context: TrainerContext, lease: Lease, on_progress: OnProgress) -> Out
         extents = batch.extents([sample for sample in training if sample not in batch.elsewhere])
         if extents and not setup.pixel_range and setup.finds_pixel_range:
             setup = setup._replace(pixel_range=choose_pixel_range(extents))
-        batch = replace(batch, pixel_range=setup.pixel_range)
+        batch = replace(batch, pixel_range=setup.pixel_range, region=setup.region)
         for sample in record_images(backend, lease, setup, batch, training):
             del training[sample]
 

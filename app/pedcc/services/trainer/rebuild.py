@@ -50,12 +50,13 @@ def rebuild_on(
     if (version := backend.catalogue.latest(lease.collection)) is None:
         raise nothing_taught(lease.collection)
     described = backend.catalogue.describe(version)
-    pixel_range = (lease.rebuild and lease.rebuild.pixel_range) or described.settings.pixel_range
-    encoding = Encoding.of(stored_encoder, pixel_range)
+    settings = described.settings.model_copy(update=lease.rebuild.settings() if lease.rebuild else None)
+    then = replace(described, encoder=stored_encoder, settings=settings)
+    encoding = then.encoding
     encoder = context.encoder(stored_encoder, on_progress)
-    if encoding.plain != described.encoding.plain:
+    if encoding.encoder != described.encoding.encoder:
         announce(backend.database, lease, stored_encoder)
-    batch = Batch(Manifest(), None, context.decoder, encoder, lambda _: None, pixel_range)
+    batch = Batch(Manifest(), None, context.decoder, encoder, lambda _: None, settings.pixel_range, settings.region)
     # Displaced images too, since an undo may bring them back.
     encode_kept(
         backend, lease, batch, encoding, materials(backend.database, version.collection_id, encoding), on_progress
@@ -68,7 +69,7 @@ def rebuild_on(
     asked, experts = recipes(backend.database, version.collection_id), dict[str, Retrained | None]()
     for done, (expert_id, own) in enumerate(by_expert.items()):
         recipe, stored = choose_recipe(asked[expert_id], bool(stored_encoder), ()), described.experts.get(expert_id)
-        if stored and pixel_range == described.settings.pixel_range and _is_current(stored, recipe, own):
+        if stored and settings == described.settings and _is_current(stored, recipe, own):
             experts[expert_id] = None
         else:
             progress = Progress(
@@ -77,9 +78,6 @@ def rebuild_on(
             working = replace(batch, on_progress=partial(_instead, on_progress, progress))
             experts[expert_id] = _retrained(context, lease, working, recipe, encoding, own)
     labelled_by = {str(material.image_id): material.task_id for own in by_expert.values() for material in own}
-    then = replace(
-        described, encoder=stored_encoder, settings=described.settings.model_copy(update={"pixel_range": pixel_range})
-    )
     encoded = {
         material.image_id
         for material in materials(backend.database, version.collection_id, encoding)

@@ -2,21 +2,29 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from typing import IO
+from typing import IO, NamedTuple
 
 from pedcc.arrays import Floats, Pixels, Size
 from pedcc.imaging.decoder import Decoder
 from pedcc.imaging.pixel_range import PixelRange
+from pedcc.imaging.regions import Region
 from pedcc.ml.encoders.encoder import Encoder
 from pedcc.ml.encoders.patch_encoder import PatchEncoder
 from pedcc.ml.encoders.views import WHOLE
 from pedcc.ml.inspection.inspector import Inspector
 from pedcc.ml.inspection.memory_bank import heatmap_of, score_of
 from pedcc.ml.scorer import Answer, PixelsBySize, Scorer
-from pedcc.schemas.predictions import Anomaly, Candidate, Prediction, PredictQuery
+from pedcc.schemas.predictions import Anomaly, Candidate, Group, Prediction, PredictQuery
 from pedcc.services.versions.snapshots import Snapshot, nothing_taught
 
 Stage = Callable[[str], AbstractContextManager[object]]
+
+
+class Framing(NamedTuple):
+    """What turns a file into pixels, beside their size."""
+
+    pixel_range: PixelRange | None
+    region: Region | None
 
 
 class ImageFile:
@@ -25,22 +33,22 @@ class ImageFile:
     def __init__(self, decoder: Decoder, open_file: Callable[[], IO[bytes]]) -> None:
         self._decoder = decoder
         self._open = open_file
-        self._decoded: dict[tuple[Size, PixelRange | None], Pixels] = {}
-        self._encoded: dict[tuple[Encoder, int, PixelRange | None], Floats] = {}
+        self._decoded: dict[tuple[Size, Framing], Pixels] = {}
+        self._encoded: dict[tuple[Encoder, int, Framing], Floats] = {}
 
-    def decode(self, size: Size, pixel_range: PixelRange | None) -> Pixels:
-        if (key := (size, pixel_range)) not in self._decoded:
-            self._decoded[key] = self._decoder.decode(self._open(), size, pixel_range)
+    def decode(self, size: Size, framing: Framing) -> Pixels:
+        if (key := (size, framing)) not in self._decoded:
+            self._decoded[key] = self._decoder.decode(self._open(), size, *framing)
         return self._decoded[key]
 
-    def encode(self, encoder: Encoder, view: int, pixel_range: PixelRange | None) -> Floats:
-        if (key := (encoder, view, pixel_range)) not in self._encoded:
-            self._encoded[key] = encoder.encode(self.decode(encoder.size, pixel_range), view)
+    def encode(self, encoder: Encoder, view: int, framing: Framing) -> Floats:
+        if (key := (encoder, view, framing)) not in self._encoded:
+            self._encoded[key] = encoder.encode(self.decode(encoder.size, framing), view)
         return self._encoded[key]
 
-    def with_patches(self, encoder: PatchEncoder, pixel_range: PixelRange | None) -> tuple[Floats, Floats]:
-        features, patches = encoder.with_patches(self.decode(encoder.size, pixel_range))
-        self._encoded[encoder, WHOLE, pixel_range] = features
+    def with_patches(self, encoder: PatchEncoder, framing: Framing) -> tuple[Floats, Floats]:
+        features, patches = encoder.with_patches(self.decode(encoder.size, framing))
+        self._encoded[encoder, WHOLE, framing] = features
         return features, patches
 
 
@@ -54,7 +62,7 @@ class Model:
         self._snapshot = snapshot
         self._encoder = encoder
         self._heatmap = query.heatmap
-        self._pixel_range = settings.pixel_range
+        self.framing = Framing(settings.pixel_range, query.region[0] if query.region else settings.region)
         self._pixel_sizes = snapshot.ensemble.pixel_sizes
         self._scorer = Scorer(
             snapshot.ensemble,
@@ -66,23 +74,33 @@ class Model:
 
     def predict(self, image: ImageFile, stage: Stage = nullcontext) -> Prediction:
         with stage("decode"):
-            image.decode(self._encoder.size, self._pixel_range)
-            pixels = {size: image.decode(size, self._pixel_range) for size in self._pixel_sizes}
+            self.pixels(image)
+            pixels = {size: image.decode(size, self.framing) for size in self._pixel_sizes}
         with stage("recognise"):
             if inspector := self._snapshot.inspector:
                 answer, anomaly = self._inspect(inspector, image, pixels, stage)
             else:
                 answer, anomaly = self._recognise(image, pixels, stage), None
-        best = answer.top[0]
+        described = self._snapshot.description
+        top = [Candidate(**vars(match), metadata=described.classes[match.label].metadata) for match in answer.top]
+        least = described.settings.accept_above
         return Prediction(
-            **vars(best),
+            **vars(top[0]),
+            accepted=None if least is None else not answer.unknown and (top[0].confidence or 0) >= least,
+            group=self._group(answer),
+            region=self.framing.region,
             unknown=answer.unknown,
             familiarity=answer.familiarity,
             version=self._snapshot.version.number,
-            metadata=self._snapshot.description.classes[best.label].metadata,
-            top=[Candidate(**vars(match)) for match in answer.top],
+            top=top,
             anomaly=anomaly,
         )
+
+    def _group(self, answer: Answer) -> Group | None:
+        if not (group := self._snapshot.description.classes[answer.top[0].label].group):
+            return None
+        members, each = self._snapshot.groups[group], answer.confidences
+        return Group(label=group, confidence=None if each is None else min(float(each[members].sum()), 1))
 
     def _recognise(self, image: ImageFile, pixels: PixelsBySize, stage: Stage) -> Answer:
         scorer = self._scorer
@@ -91,7 +109,7 @@ class Model:
         if isinstance(first := scorer.first_look(features, pixels), Answer):
             return first
         with stage("whole"):
-            features = image.encode(self._encoder, WHOLE, self._pixel_range)
+            features = image.encode(self._encoder, WHOLE, self.framing)
         return scorer.second_look(first, features, pixels)
 
     def _inspect(
@@ -99,13 +117,21 @@ class Model:
     ) -> tuple[Answer, Anomaly]:
         assert isinstance(self._encoder, PatchEncoder)
         with stage("whole"):
-            features, patches = image.with_patches(self._encoder, self._pixel_range)
+            features, patches = image.with_patches(self._encoder, self.framing)
         distances = inspector.bank.distances(patches)
         finding = inspector.finding(score_of(distances))
         heatmap = heatmap_of(distances).round(4).tolist() if self._heatmap else None
         anomaly = Anomaly(score=finding.score, threshold=inspector.threshold, heatmap=heatmap)
         return self._scorer.inspected(features, pixels, finding), anomaly
 
+    def embedding(self, image: ImageFile) -> tuple[str, Floats]:
+        """The first look's features about the classes' middle, and a key that those which compare have in common."""
+        gate, view, features = self._scorer.first_gate, self._scorer.first_view, self.first_features(image)
+        return f"{self._snapshot.description.encoding.encoder} {view}", features - gate.middle if gate else features
+
+    def pixels(self, image: ImageFile) -> Pixels:
+        return image.decode(self._encoder.size, self.framing)
+
     def first_features(self, image: ImageFile) -> Floats:
         """Of the look that every image gets."""
-        return image.encode(self._encoder, self._scorer.first_view, self._pixel_range)
+        return image.encode(self._encoder, self._scorer.first_view, self.framing)

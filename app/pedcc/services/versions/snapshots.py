@@ -53,6 +53,15 @@ class Snapshot:
     def inspector(self) -> Inspector | None:
         return inspector_of(self.bank, self.description, self.ensemble.labels) if self.ensemble else None
 
+    @cached_property
+    def groups(self) -> dict[str, list[int]]:
+        """The positions of each group's classes."""
+        found = defaultdict[str, list[int]](list)
+        for position, label in enumerate(self.ensemble.labels if self.ensemble else ()):
+            if group := self.description.classes[label].group:
+                found[group].append(position)
+        return dict(found)
+
     def unread(self) -> list[LazyNetwork]:
         networks = (member.network for member in self.ensemble.members) if self.ensemble else ()
         return [network for network in networks if isinstance(network, LazyNetwork) and not network.is_read]

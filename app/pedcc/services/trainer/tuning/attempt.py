@@ -71,7 +71,10 @@ class Attempt:
         return self.context.patiently(partial(self.context.encoders.weights, spec), self.at(stage))
 
     def batch(self, encoder: Encoder, on_progress: OnProgress = lambda _: None) -> Batch:
-        return Batch(Manifest(), None, self.context.decoder, encoder, on_progress, self.described.settings.pixel_range)
+        settings = self.described.settings
+        return Batch(
+            Manifest(), None, self.context.decoder, encoder, on_progress, settings.pixel_range, settings.region
+        )
 
     def pixels(self, chosen: Sequence[Material], size: Size, stage: str) -> Pixels:
         files, samples = from_store(self.backend, self.batch(self.context.encoders.get(None), self.report), chosen)

@@ -121,7 +121,11 @@ def _each(
 def _shapes(attempt: Attempt, sample: Sequence[Material]) -> list[tuple[int, int]]:
     batch = attempt.batch(attempt.context.encoders.get(None), attempt.report)
     files, samples = from_store(attempt.backend, batch, sample[:: 1 + len(sample) // _MEASURED])
-    sizes = files.each(lambda one: files.decoder.upright(files.open(one), _LONGEST_MEASURED).size, samples, CHOOSING)
+    sizes = files.each(
+        lambda one: files.decoder.upright(files.open(one), _LONGEST_MEASURED, None, files.region).size,
+        samples,
+        CHOOSING,
+    )
     shapes = [(height, width) for _, (width, height) in sizes]
     require_all_read(files)
     return shapes

@@ -37,7 +37,7 @@ def tune(context: TrainerContext, lease: Lease, on_progress: OnProgress) -> Outc
     start, rival = (_suited(attempt, pin) for pin in (lease.encoder or origin, origin if tainted else serving))
     verdict = attempt.once("verdict", Verdict, partial(_verdict, attempt, start, rival))
 
-    report, switches = verdict.report, Encoding.of(verdict.winner, None).plain != attempt.premise.encoding.plain
+    report, switches = verdict.report, Encoding.of(verdict.winner, None).encoder != attempt.premise.encoding.encoder
     assert report.tuning
     if tainted:
         report.tuning = report.tuning.model_copy(

@@ -27,7 +27,7 @@ from pedcc.registry.catalogue import Description
 from pedcc.registry.database import in_chunks
 from pedcc.registry.editing import Pin
 from pedcc.registry.examples import Example
-from pedcc.registry.features import Encoding, gives_patches
+from pedcc.registry.features import gives_patches
 from pedcc.registry.rebuilding import Material
 from pedcc.registry.tuned_encoders import artifact_of
 from pedcc.schemas.reports import EncoderScore, Report, TuningReport
@@ -100,9 +100,9 @@ def too_few(rival: Pin) -> Verdict:
 
 def _tried(attempt: Attempt, stored: Pin, photos: Split, *, harder: bool = False) -> tuple[Performance, EncoderScore]:
     backend, encoder = attempt.backend, attempt.context.encoder(stored, attempt.report)
-    encoding, taught = Encoding.of(stored, attempt.described.settings.pixel_range), photos.held_out + photos.training
-    ids = [str(photo.image_id) for photo in taught]
     then = replace(attempt.described, encoder=stored)
+    encoding, taught = then.encoding, photos.held_out + photos.training
+    ids = [str(photo.image_id) for photo in taught]
     good = good_examples(backend.database, attempt.version, then)
     wanted = {*ids, *(example.image_id for example in good)}
     found = [material for material in attempt.materials(encoding) if material.image_id in wanted]
