@@ -1,7 +1,7 @@
 # The default image has no CUDA libraries. For a GPU: docker build --build-arg TORCH=cuda .
 ARG TORCH=cpu
 
-FROM python:3.12-slim AS environment
+FROM python:3.14-slim AS environment
 RUN python -m venv /opt/pedcc
 ENV PATH=/opt/pedcc/bin:$PATH PIP_NO_CACHE_DIR=1
 COPY requirements/main.lock /main.lock
@@ -19,7 +19,7 @@ FROM ${TORCH} AS installed
 COPY . /source
 RUN pip install --no-deps /source
 
-FROM python:3.12-slim
+FROM python:3.14-slim
 RUN useradd --uid 10001 --create-home pedcc && install --directory --owner pedcc /data /store /cache
 COPY --from=installed /opt/pedcc /opt/pedcc
 ENV PATH=/opt/pedcc/bin:$PATH PEDCC_DATA_DIR=/data PEDCC_CACHE_DIR=/cache HF_HOME=/cache/hub

@@ -1,7 +1,7 @@
-# The first of these interpreters that is Python 3.11 to 3.13. Choose another with PYTHON=…
-SUPPORTED := import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 13))
-PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11; do \
-	$$p -c '$(SUPPORTED)' 2>/dev/null && echo $$p && break; done)
+# The first interpreter that has the version in .python-version. Choose another with PYTHON=…
+VERSION := $(shell cat .python-version)
+PYTHON ?= $(shell for p in python3 python$(VERSION); do \
+	$$p --version 2>/dev/null | grep -q "^Python $(VERSION)\." && echo $$p && break; done)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --no-deps
 
@@ -23,9 +23,9 @@ install: .venv/.main
 install-dev: .venv/.dev
 install-bench: .venv/.bench
 
-.venv/.main: requirements/main.lock pyproject.toml
-	@test -n "$(PYTHON)" || { echo "pedcc needs Python 3.11, 3.12 or 3.13. Install one, or set PYTHON."; exit 1; }
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+.venv/.main: requirements/main.lock pyproject.toml .python-version
+	@test -n "$(PYTHON)" || { echo "pedcc needs Python $(VERSION). Install it, or set PYTHON."; exit 1; }
+	test "$$($(BIN)/python --version 2>&1)" = "$$($(PYTHON) --version)" || $(PYTHON) -m venv --clear .venv
 	$(INSTALL) --requirement $<
 	$(INSTALL) --editable .
 	touch $@
@@ -35,7 +35,7 @@ install-bench: .venv/.bench
 	touch $@
 
 # Needs uv. Versions stay as they are unless you pass, say, ARGS="--upgrade-package pillow".
-COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate $(ARGS)
+COMPILE := uv pip compile --quiet --universal --python-version $(VERSION) --no-header --no-annotate $(ARGS)
 lock:
 	$(COMPILE) pyproject.toml --output-file requirements/main.lock
 	$(COMPILE) --group dev --constraint requirements/main.lock --output-file requirements/dev.lock
