@@ -1,7 +1,7 @@
 """Turn an image in memory into a file's bytes, without loss. It loads Pillow only for a NumPy array."""
 
 import io
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from pedcc.errors import Invalid
 
@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
     from PIL.Image import Image
 
-Frame: TypeAlias = "bytes | bytearray | memoryview | Image | NDArray[Any]"
+type Frame = bytes | bytearray | memoryview | Image | NDArray[Any]
 
 
 def frame_bytes(frame: Frame) -> bytes:
@@ -24,7 +24,7 @@ def frame_bytes(frame: Frame) -> bytes:
     return file.getvalue()
 
 
-def _as_image(frame: Any) -> "Image":
+def _as_image(frame: Any) -> Image:
     from PIL import Image
 
     if isinstance(frame, Image.Image):

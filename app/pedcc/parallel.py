@@ -2,17 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 from pedcc.errors import PedccError
-
-Source = TypeVar("Source")
-Result = TypeVar("Result")
 
 _AHEAD = 1024  # files handed to the threads at once
 
 
-def each_file(
+def each_file[Source, Result](
     job: Callable[[Source], Result], sources: Sequence[Source], threads: int
 ) -> Iterator[Result | PedccError]:
     """For each source in order, the job's result or why the file cannot be read."""

@@ -18,7 +18,7 @@ def test_an_image_gets_its_label_from_the_expert_that_learned_it(ask, taught):
     owners = {label: expert.id for expert in taught.experts() for label in expert.classes}
     for kind, expert_id in owners.items():
         answer = ask(files={"file": photo(kind, 50)}).json()
-        assert answer == ask(content=photo(kind, 50)).json()
+        assert answer == ask(content=photo(kind, 50)).json() | {"id": answer["id"]}
         assert (answer["label"], answer["expert_id"], answer["version"]) == (kind, expert_id, 2)
         assert answer["confidence"] > 0.9
         assert answer["score"] <= answer["cosine"] <= 1

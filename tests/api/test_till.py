@@ -181,7 +181,7 @@ def test_the_commands(shop, service, tmp_path):
 
     write_folder(tmp_path, {"frame.png": frame("disc", other="grid")})
     pedcc("classes", "group", "disc", "grid", "shapes")
-    pedcc("collections", "set", shop.collection, "--accept-above", "0.5")
+    pedcc("collections", "set", shop.collection, "--accept-above", "0.5", "--unknown-rate", "0")
     asked = "predict", tmp_path / "frame.png", "--region", "0.75,0,0.25,0.25", "--region", "0,0.5,0.25,0.25"
     results = json.loads(pedcc(*asked, "--json"))["results"]
     assert [(r["label"], r["accepted"], r["group"]["label"]) for r in results] == [

@@ -20,7 +20,7 @@ class Connection(HttpToolsProtocol):
         self.last_active = time.monotonic()
         super().connection_made(transport)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self.last_active = time.monotonic()
         super().data_received(data)
 

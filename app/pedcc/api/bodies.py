@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from fastapi import Request
 from pydantic import BaseModel, ValidationError
@@ -11,8 +11,6 @@ from pydantic import BaseModel, ValidationError
 from pedcc.api.spool import IN_MEMORY
 from pedcc.errors import Invalid, Malformed, Stalled, TooLarge
 from pedcc.schemas.common import explain
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 class Limit(NamedTuple):
@@ -39,11 +37,11 @@ async def feed_body(request: Request, limit: Limit, consume: Callable[[bytes], N
         consume(bytes(pending))
 
 
-async def read_json(request: Request, model: type[Model]) -> Model:
+async def read_json[Model: BaseModel](request: Request, model: type[Model]) -> Model:
     return parse_json(b"".join([chunk async for chunk in _chunks(request, JSON_LIMIT)]), model, "the body")
 
 
-def parse_json(data: bytes, model: type[Model], place: str) -> Model:
+def parse_json[Model: BaseModel](data: bytes, model: type[Model], place: str) -> Model:
     try:
         return model.model_validate_json(data, strict=True)
     except ValidationError as error:

@@ -2,16 +2,14 @@
 
 import asyncio
 from collections.abc import Coroutine
-from typing import Any, TypeVar
+from typing import Any
 
 from fastapi import Request
 
 from pedcc.errors import Malformed
 
-Result = TypeVar("Result")
 
-
-async def while_connected(request: Request, work: Coroutine[Any, Any, Result]) -> Result:
+async def while_connected[Result](request: Request, work: Coroutine[Any, Any, Result]) -> Result:
     """Call it once the body has been read, if there is one."""
     working, hangup = asyncio.create_task(work), asyncio.create_task(_hangup(request))
     hangup.add_done_callback(lambda _: working.cancel())

@@ -134,7 +134,7 @@ def range_setting(text: str | None) -> dict[str, Any]:
     return {"pixel_range": [low, high]}
 
 
-def _is_rebuilding(task: "Task") -> bool:
+def _is_rebuilding(task: Task) -> bool:
     return task.kind == "rebuild" and task.status in ("queued", "running")
 
 

@@ -22,7 +22,7 @@ def file_faults() -> Iterator[None]:
 
 
 @contextmanager
-def installation(data_dir: Path | None) -> Iterator["Settings"]:
+def installation(data_dir: Path | None) -> Iterator[Settings]:
     """The settings, for a command that opens the registry itself."""
     from pedcc.settings import load_settings
 

@@ -177,7 +177,7 @@ def export(
         raise typer.Exit(1)
 
 
-def _check_filters(client: "Client", label: str | None, task: str | None) -> None:
+def _check_filters(client: Client, label: str | None, task: str | None) -> None:
     """A mistyped one is an error, and not an empty list."""
     if label:
         client.find_class(label)
@@ -185,11 +185,11 @@ def _check_filters(client: "Client", label: str | None, task: str | None) -> Non
         client.task(task)
 
 
-def _distinct(lookup: Lookup, texts: list[str]) -> list["ImageInfo"]:
+def _distinct(lookup: Lookup, texts: list[str]) -> list[ImageInfo]:
     return list({image.id: image for image in map(lookup.find, texts)}.values())
 
 
-def _print_changed(changed: "ChangedImages", sentence: str, client: "Client", as_json: bool) -> None:
+def _print_changed(changed: ChangedImages, sentence: str, client: Client, as_json: bool) -> None:
     if as_json:
         return print_json(changed.model_dump(mode="json"))
     for warning in changed.warnings:
@@ -199,7 +199,7 @@ def _print_changed(changed: "ChangedImages", sentence: str, client: "Client", as
         print(undo_task_line(changed.task_id, client.collection))
 
 
-def _tell_of_unlisted(client: "Client", label: str | None, listed: int) -> None:
+def _tell_of_unlisted(client: Client, label: str | None, listed: int) -> None:
     counted = sum(found.images for found in ([client.find_class(label)] if label else client.classes()))
     if counted > listed:
         tell(

@@ -106,7 +106,7 @@ def _list_removed(names: list[str], way_to_all: str, say: Callable[[str], None])
     print_some([f"  {name}" for name in names], way_to_all, say)
 
 
-def _show_preview(preview: "Preview", as_json: bool) -> None:
+def _show_preview(preview: Preview, as_json: bool) -> None:
     if as_json:
         return print_json(preview.model_dump())
     print_skipped(preview.skipped, "add --json")

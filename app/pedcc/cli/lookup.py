@@ -21,19 +21,19 @@ def may_be_id(text: str) -> bool:
 
 
 class Lookup:
-    def __init__(self, client: "Client") -> None:
+    def __init__(self, client: Client) -> None:
         self._client = client
 
     def is_image(self, text: str) -> bool:
         """A bare word does not count, since a label may well be a file's name too."""
         return bool(self._by_id(text) or (not may_be_id(text) and (_digest_of(text) or self._named(text))))
 
-    def _by_id(self, text: str) -> "ImageInfo | None":
+    def _by_id(self, text: str) -> ImageInfo | None:
         with suppress(NotFound):
             return self._client.image(text) if may_be_id(text) else None
         return None
 
-    def find(self, text: str) -> "ImageInfo":
+    def find(self, text: str) -> ImageInfo:
         if image := self._by_id(text):
             return image
         collection = self._client.collection
@@ -56,25 +56,25 @@ class Lookup:
             )
         return named[0]
 
-    def _named(self, text: str) -> list["ImageInfo"]:
+    def _named(self, text: str) -> list[ImageInfo]:
         """Those of just this name, or else those whose name ends in it."""
         name = tidy_name(text)
         alike = self._by_last_step.get(name.rpartition("/")[2], [])
         return [i for i in alike if i.name == name] or [i for i in alike if i.name.endswith(f"/{name}")]
 
     @cached_property
-    def _by_digest(self) -> dict[str, "ImageInfo"]:
+    def _by_digest(self) -> dict[str, ImageInfo]:
         return {image.digest: image for image in self._client.images()}
 
     @cached_property
-    def _by_last_step(self) -> dict[str, list["ImageInfo"]]:
+    def _by_last_step(self) -> dict[str, list[ImageInfo]]:
         images = defaultdict(list)
         for image in self._by_digest.values():
             images[image.name.rpartition("/")[2]].append(image)
         return images
 
 
-def described(image: "ImageInfo") -> str:
+def described(image: ImageInfo) -> str:
     return f"{image.id} ({image.name}, as {image.label})"
 
 

@@ -41,7 +41,7 @@ Paths = Annotated[list[Path], typer.Argument(exists=True, metavar="PATH...", sho
 DataDir = Annotated[Path | None, typer.Option(help="Where the registry, the experts and the admin key are kept.")]
 
 
-def connect(collection: str = "default") -> "Client":
+def connect(collection: str = "default") -> Client:
     from pedcc import Client
 
     return Client(collection=collection)

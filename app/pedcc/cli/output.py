@@ -52,7 +52,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
         )
 
 
-def print_list(items: Iterable["BaseModel"], columns: Sequence[str], as_json: bool, when_empty: str) -> None:
+def print_list(items: Iterable[BaseModel], columns: Sequence[str], as_json: bool, when_empty: str) -> None:
     listed = list(items)
     if as_json:
         print_json({"items": [item.model_dump(mode="json") for item in listed], "next": None})
@@ -62,7 +62,7 @@ def print_list(items: Iterable["BaseModel"], columns: Sequence[str], as_json: bo
         tell(when_empty)
 
 
-def print_result(result: "BaseModel", sentence: str, as_json: bool) -> None:
+def print_result(result: BaseModel, sentence: str, as_json: bool) -> None:
     if as_json:
         print_json(result.model_dump(mode="json"))
     else:
@@ -81,7 +81,7 @@ def print_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[["Progress"], None]]:
+def progress_bar() -> Iterator[Callable[[Progress], None]]:
     if not sys.stderr.isatty():
         yield _occasional_lines()
         return
@@ -94,7 +94,7 @@ def progress_bar() -> Iterator[Callable[["Progress"], None]]:
     ) as bars:
         stages: dict[str, progress.TaskID] = {}
 
-        def show(state: "Progress") -> None:
+        def show(state: Progress) -> None:
             if state.stage not in stages:
                 for earlier in stages.values():
                     bars.remove_task(earlier)
@@ -105,11 +105,11 @@ def progress_bar() -> Iterator[Callable[["Progress"], None]]:
         yield show
 
 
-def _occasional_lines() -> Callable[["Progress"], None]:
+def _occasional_lines() -> Callable[[Progress], None]:
     """For a log file: silent while the work is short."""
     last = time.monotonic()
 
-    def show(state: "Progress") -> None:
+    def show(state: Progress) -> None:
         nonlocal last
         if time.monotonic() > last + 10:
             last = time.monotonic()
@@ -119,7 +119,7 @@ def _occasional_lines() -> Callable[["Progress"], None]:
     return show
 
 
-def _details(state: "Progress") -> list[str]:
+def _details(state: Progress) -> list[str]:
     details = [] if state.loss is None else [f"epoch {state.epoch}", f"loss {state.loss:.3f}"]
     if left := state.seconds_left:
         details.append(f"{left:.0f} s left" if left < 90 else f"{left / 60:.0f} min left")

@@ -80,7 +80,7 @@ def _images_under(folder: Path) -> Iterator[Path]:
     return (file for file in files_under(folder) if not file.name.endswith(HEATMAP_ENDING))
 
 
-def _rows(result: "NamedPrediction | NamedError") -> Iterator[dict[str, object]]:
+def _rows(result: NamedPrediction | NamedError) -> Iterator[dict[str, object]]:
     anomaly = getattr(result, "anomaly", None)
     scores: dict[str, object] = {"anomaly": anomaly.score, "threshold": anomaly.threshold} if anomaly else {}
     group, region = getattr(result, "group", None), getattr(result, "region", None)

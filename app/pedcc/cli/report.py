@@ -18,7 +18,7 @@ _METHODS = {
 }
 
 
-def print_report(report: "Report") -> None:
+def print_report(report: Report) -> None:
     if report.accuracy is not None:
         print(f"\nAccuracy: {report.accuracy:.1%} on {count(report.images, 'image')} {_METHODS[report.method]}.")
     if report.mean_recall is not None and f"{report.mean_recall:.1%}" != f"{report.accuracy:.1%}":
@@ -61,7 +61,7 @@ def print_report(report: "Report") -> None:
         print(plain(f"These classes would gain from more images: {some(report.need_more_images, _SHOWN)}."))
 
 
-def _inspection(found: "InspectionReport") -> None:
+def _inspection(found: InspectionReport) -> None:
     print(f"\nGood parts rejected: {found.good_rejected:,} of {found.good:,}.")
     if not found.bad:
         return print("No bad part was scored, so it is not known how many would be missed.")
@@ -76,7 +76,7 @@ def _inspection(found: "InspectionReport") -> None:
         )
 
 
-def _mistakes(title: str, mistakes: Sequence["Mistake"]) -> None:
+def _mistakes(title: str, mistakes: Sequence[Mistake]) -> None:
     _section(title, ["name", "answered", "confidence"], [[m.name, m.answered, m.confidence] for m in mistakes])
 
 

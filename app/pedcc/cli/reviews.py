@@ -59,11 +59,11 @@ def dismiss(ids: Ids, pile: Pile = False, collection: Collection = "default", as
     print_result(decided, f"Dismissed {count(decided.dismissed, 'image')}.", as_json)
 
 
-def _meant(client: "Client", ids: list[str], whole_piles: bool) -> list[str]:
+def _meant(client: Client, ids: list[str], whole_piles: bool) -> list[str]:
     items = list(client.reviews()) if whole_piles else []
     piles = {item.pile for item in items if item.id in ids}
     return [*ids, *(item.id for item in items if item.pile in piles)]
 
 
-def _answers(items: list["Review"]) -> list[str]:
+def _answers(items: list[Review]) -> list[str]:
     return [answer for answer, _ in Counter("unknown" if item.unknown else item.label for item in items).most_common()]

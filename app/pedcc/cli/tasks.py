@@ -61,7 +61,7 @@ def undo(task_id: str, collection: Collection = "default", as_json: Json = False
     print_change(client.undo(task_id), client.collection, as_json)
 
 
-def follow(client: "Client", task_id: str, as_json: bool) -> None:
+def follow(client: Client, task_id: str, as_json: bool) -> None:
     from pedcc.client.teaching import TaskFailed
 
     try:
@@ -76,7 +76,7 @@ def follow(client: "Client", task_id: str, as_json: bool) -> None:
     show_task(client, task, as_json)
 
 
-def show_task(client: "Client", task: "Task", as_json: bool) -> None:
+def show_task(client: Client, task: Task, as_json: bool) -> None:
     report, absence = _report_of(client, task)
     if as_json:
         return print_json(task.model_dump(mode="json") | {"report": report and report.model_dump()})
@@ -99,11 +99,11 @@ def tally(new: int, already_taught: int, moved: int, removed: int) -> str:
     return ", ".join([count(new, "new image"), *(f"{n:,} {what}" for what, n in counts.items() if n)]) + "."
 
 
-def print_skipped(skipped: Sequence["Skipped"], way_to_all: str) -> None:
+def print_skipped(skipped: Sequence[Skipped], way_to_all: str) -> None:
     print_some([f"Skipped {skip.name}: {skip.reason}" for skip in skipped], way_to_all)
 
 
-def _report_of(client: "Client", task: "Task") -> tuple["Report | None", str]:
+def _report_of(client: Client, task: Task) -> tuple[Report | None, str]:
     """The report, or why a task that had one has none."""
     if task.status != "succeeded" or task.kind not in ("learn", "evaluate", "tuning"):
         return None, ""
@@ -113,7 +113,7 @@ def _report_of(client: "Client", task: "Task") -> tuple["Report | None", str]:
         return None, str(error)
 
 
-def _tuned(task: "Task", tuning: "TuningReport") -> Iterator[str]:
+def _tuned(task: Task, tuning: TuningReport) -> Iterator[str]:
     yield tuning.summary
     if tuning.published:
         yield f"The collection {task.collection!r} is now at version {task.version}."
@@ -121,7 +121,7 @@ def _tuned(task: "Task", tuning: "TuningReport") -> Iterator[str]:
             yield restore_line((task.version or 1) - 1, task.collection)
 
 
-def _outcome(task: "Task") -> Iterator[str]:
+def _outcome(task: Task) -> Iterator[str]:
     collection = f"collection {task.collection!r}"
     if task.kind == "evaluate":
         yield f"Scored version {task.version} of the {collection}."

@@ -14,7 +14,7 @@ def restore_line(version: int, collection: str) -> str:
     return f"To undo: pedcc versions restore {version} -c {collection}"
 
 
-def way_back(client: "Client") -> str:
+def way_back(client: Client) -> str:
     """Ask before the change: the line that restores the present version, if there is one."""
     present = next(client.versions(), None)
     return restore_line(present.version, client.collection) if present else ""

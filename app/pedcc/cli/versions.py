@@ -31,6 +31,6 @@ def restore(version: int, collection: Collection = "default", as_json: Json = Fa
     print_change(connect(collection).restore_version(version), collection, as_json)
 
 
-def print_change(made: "VersionInfo", collection: str, as_json: bool, *, undo: bool = True) -> None:
+def print_change(made: VersionInfo, collection: str, as_json: bool, *, undo: bool = True) -> None:
     back = f" {restore_line(made.version - 1, collection)}" * undo
     print_result(made, f"{made.change} This is version {made.version}.{back}", as_json)

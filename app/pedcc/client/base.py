@@ -1,15 +1,13 @@
 """Typed calls and paged lists, for one collection."""
 
 from collections.abc import Iterator
-from typing import Self, TypeVar
+from typing import Self
 from urllib.parse import quote
 
 from pydantic import BaseModel
 
 from pedcc.client.connection import Connection
 from pedcc.schemas.common import DEFAULT_COLLECTION, Page
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 class BaseClient:
@@ -37,10 +35,12 @@ class BaseClient:
     def _send(self, method: str, path: str, body: object = None, /, **query: object) -> bytes:
         return self._connection.send(method, path, {"collection": self.collection, **query}, json=body)
 
-    def _call(self, model: type[Model], method: str, path: str, body: object = None, /, **query: object) -> Model:
+    def _call[Model: BaseModel](
+        self, model: type[Model], method: str, path: str, body: object = None, /, **query: object
+    ) -> Model:
         return model.model_validate_json(self._send(method, path, body, **query))
 
-    def _list(self, page_model: type[Page[Model]], path: str, /, **query: object) -> Iterator[Model]:
+    def _list[Model: BaseModel](self, page_model: type[Page[Model]], path: str, /, **query: object) -> Iterator[Model]:
         # A small first page, for callers that want only the first few.
         page = self._call(page_model, "GET", path, **query)
         yield from page.items

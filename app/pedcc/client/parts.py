@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from pedcc.client.folders import file_chunks, files_under, folder_as_tar, reading
 from pedcc.datasets.archives import SIGNATURE_BYTES, is_archive
@@ -13,7 +13,7 @@ from pedcc.datasets.sources import may_hold_labels
 from pedcc.errors import Invalid
 from pedcc.frames import Frame, frame_bytes
 
-Source: TypeAlias = "str | os.PathLike[str] | Frame"
+type Source = str | os.PathLike[str] | Frame
 
 _BOUNDARY = secrets.token_hex(16)
 _SEND_AT = 2**18

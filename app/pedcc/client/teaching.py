@@ -176,7 +176,7 @@ class Teaching(BaseClient):
             if checked.for_training():  # it may need the pixels
                 return files
             self._ask_known([])
-        except (ValidationError, NotFound):  # the service names the wrong option; one of release 0.1 has no such route
+        except ValidationError, NotFound:  # the service names the wrong option; one of release 0.1 has no such route
             return files
         return without_known(sources, files, checked.name_encoding, self._known, on_hashed)
 

@@ -31,7 +31,7 @@ def _lists(file: str, data: bytes) -> Iterator[dict[str, str]]:
     elif ending_of(file) == "json" and is_about_labels(file):
         try:
             names = json.loads(data)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return
         if isinstance(names, dict):
             yield {number: name for number, name in names.items() if isinstance(name, str)}

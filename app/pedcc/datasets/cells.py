@@ -54,5 +54,5 @@ def _list_item(item: str) -> object:
 def _json_or_text(text: str) -> object:
     try:
         return json.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return text

@@ -97,5 +97,5 @@ def _json_lines(text: str) -> Iterator[tuple[int, object]]:
 def _parsed(text: str) -> object:
     try:
         return json.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None

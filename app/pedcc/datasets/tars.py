@@ -51,7 +51,7 @@ def tar_members(file: IO[bytes], size: int, encoding: str, allowance: Allowance)
     allowance.unpacked += stream.tell()
 
 
-def _read(stream: "_Stream", info: tarfile.TarInfo) -> bytes:
+def _read(stream: _Stream, info: tarfile.TarInfo) -> bytes:
     if not info.isreg() or info.issparse():
         raise Invalid("It is a link or another special file. Pack the file itself: tar -h --hard-dereference.")
     # Damage ends the whole archive, since nothing after it can be trusted. `next` reports it.

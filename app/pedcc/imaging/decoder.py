@@ -141,9 +141,9 @@ class Decoder:
                         f"{limit} pixels of {_DEEP_PIXEL_BYTES} bytes."
                     )
                 yield picture
-        except (PedccError, MemoryError):
+        except PedccError, MemoryError:
             raise
-        except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        except Image.DecompressionBombError, Image.DecompressionBombWarning:
             raise TooLarge(f"The image has too many pixels; {limit}.") from None
         except Exception as error:  # each codec has its own ways to fail
             if isinstance(error, OSError) and error.errno in _MACHINE_FAULTS:

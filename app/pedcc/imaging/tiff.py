@@ -30,7 +30,7 @@ def pillow_suffices(image: TiffImageFile, every_bit: bool) -> bool:
 
 
 @contextmanager
-def main_page(file: IO[bytes]) -> Iterator["Page"]:
+def main_page(file: IO[bytes]) -> Iterator[Page]:
     """The first image that is no preview of another."""
     import tifffile
 

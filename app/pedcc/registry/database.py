@@ -4,7 +4,7 @@ import logging
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-Item = TypeVar("Item")
 
 # They free the locks of a process that was paused inside a transaction.
 TIMEOUTS = {"statement_timeout": "60s", "idle_in_transaction_session_timeout": "30s"}
@@ -29,7 +28,7 @@ class Database:
     def __init__(self, url: str) -> None:
         try:
             parsed = sa.make_url(url)
-        except (sa.exc.ArgumentError, ValueError):
+        except sa.exc.ArgumentError, ValueError:
             raise Misconfigured(
                 "PEDCC_DATABASE_URL is not a URL such as postgresql://USER:PASSWORD@HOST/NAME."
             ) from None
@@ -53,7 +52,7 @@ class Database:
         else:
             raise Misconfigured("PEDCC_DATABASE_URL must start with postgresql:// or sqlite://.")
 
-    def _set_up_session(self, connection: "psycopg.Connection[Any]", entry: ConnectionPoolEntry) -> None:
+    def _set_up_session(self, connection: psycopg.Connection[Any], entry: ConnectionPoolEntry) -> None:
         """A pooler such as PgBouncer may give each transaction another session, which other programs use too.
 
         So behind one, nothing may outlast a transaction. It shows itself by announcing a process id of its own.
@@ -122,7 +121,7 @@ class Database:
         self._engine.dispose()
 
 
-def in_chunks(items: Iterable[Item], size: int = 2000) -> Iterator[list[Item]]:
+def in_chunks[Item](items: Iterable[Item], size: int = 2000) -> Iterator[list[Item]]:
     """A statement takes only so many parameters."""
     listed = list(items)
     return (listed[start : start + size] for start in range(0, len(listed), size))

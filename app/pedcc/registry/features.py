@@ -25,7 +25,7 @@ class Encoding(NamedTuple):
         encoder: Mapping[str, Any] | None,
         pixel_range: Iterable[float] | None,
         region: Iterable[float] | None = None,
-    ) -> "Encoding":
+    ) -> Encoding:
         identity = {name: value for name, value in (encoder or {}).items() if name not in _PROVENANCE}
         key = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:12]
         key += f"@{_listed(region)}" if region else ""

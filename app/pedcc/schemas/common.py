@@ -1,6 +1,6 @@
 """Shapes that several routes share."""
 
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WithJsonSchema
 from pydantic_core import ErrorDetails, PydanticCustomError
@@ -9,8 +9,6 @@ from pedcc.errors import Invalid
 from pedcc.names import clean_label
 
 DEFAULT_COLLECTION = "default"
-
-Item = TypeVar("Item")
 
 
 def _label(text: str) -> str:
@@ -68,7 +66,7 @@ class ListQuery(CollectionQuery, Paging):
     pass
 
 
-class Page(BaseModel, Generic[Item]):
+class Page[Item](BaseModel):
     items: list[Item]
     next: str | None
 

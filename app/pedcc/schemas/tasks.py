@@ -47,7 +47,7 @@ class TaskOptions(Request):
         try:
             if b"a/b".decode(name) == "a/b":
                 return name
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             pass
         raise ValueError(f"{name!r} is not a code page, such as cp437 or cp932")
 

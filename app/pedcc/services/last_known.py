@@ -4,11 +4,9 @@ import asyncio
 import time
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from pedcc.errors import Unavailable
-
-Answer = TypeVar("Answer")
 
 _PATIENCE = 5.0  # seconds before a database that says nothing counts as down
 
@@ -23,7 +21,7 @@ class LastKnown:
         self._down_since: float | None = None
         self._probe: asyncio.Future[Any] | None = None
 
-    async def fresh(self, question: Hashable, ask: Callable[[], Answer]) -> Answer:
+    async def fresh[Answer](self, question: Hashable, ask: Callable[[], Answer]) -> Answer:
         """An answer of None is never remembered, so unknown keys and names take no memory."""
         # During an outage one request at a time finds out whether it is over. The others do not wait.
         if self._down_since is not None and self._probe and not self._probe.done():
@@ -32,7 +30,7 @@ class LastKnown:
         self._probe = asyncio.get_running_loop().run_in_executor(self._threads, ask)
         try:
             answer: Answer = await asyncio.wait_for(self._probe, _PATIENCE)
-        except (Unavailable, TimeoutError):
+        except Unavailable, TimeoutError:
             self._down_since = self._down_since or asked
             raise Unavailable("The database is unavailable.") from None
         self._down_since = None
@@ -42,7 +40,7 @@ class LastKnown:
             self._answers[question] = answer
         return answer
 
-    async def fresh_or_last(self, question: Hashable, ask: Callable[[], Answer]) -> Answer:
+    async def fresh_or_last[Answer](self, question: Hashable, ask: Callable[[], Answer]) -> Answer:
         try:
             return await self.fresh(question, ask)
         except Unavailable:

@@ -3,15 +3,12 @@
 import threading
 from collections.abc import Callable
 from time import monotonic
-from typing import Generic, TypeVar
-
-Loaded = TypeVar("Loaded")
 
 FIRST_PAUSE = 5.0
 LONGEST_PAUSE = 60.0
 
 
-class Once(Generic[Loaded]):
+class Once[Loaded]:
     def __init__(self, load: Callable[[], Loaded]) -> None:
         self.loaded: Loaded | None = None
         self._load = load

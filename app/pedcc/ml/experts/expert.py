@@ -38,7 +38,7 @@ class Expert:
     corrections: Embeddings
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Expert":
+    def from_bytes(cls, data: bytes) -> Expert:
         description, tensors, network = _parse(data)
         factor = tensors["scatter_factor"].astype(np.float64)
         sums = tensors["counts"], tensors["means"], scatter_of(factor), description["degrees"]
@@ -49,7 +49,7 @@ class Expert:
             *_photos(description, tensors),
         )
 
-    def relabelled(self, names: Mapping[str, str]) -> "Expert":
+    def relabelled(self, names: Mapping[str, str]) -> Expert:
         """Under its classes' present names, and without those that `names` lacks."""
         return Expert(
             self.network,
@@ -59,7 +59,7 @@ class Expert:
             self.corrections.relabelled(names),
         )
 
-    def without(self, photos: Collection[int]) -> "Expert":
+    def without(self, photos: Collection[int]) -> Expert:
         """`photos` are positions among the probes and then the corrections."""
         every, gone, first = Embeddings.joined([self.probes, self.corrections]), set(photos), len(self.probes.labels)
         if len(every.labels) == self.statistics.counts.sum():

@@ -34,7 +34,7 @@ class Pooled:
     fine_tuned: bool = False  # the encoder's weights were trained on these classes
 
     @classmethod
-    def of(cls, experts: Iterable[tuple[str, Expert]], base: "Pooled | None" = None) -> "Pooled":
+    def of(cls, experts: Iterable[tuple[str, Expert]], base: Pooled | None = None) -> Pooled:
         """Join (id, expert) pairs, at least one in all, to those of `base`."""
         members, corrections = (list(base.members), list(base.corrections)) if base else ([], [])
         probes = [base.probes] if base else []
@@ -55,7 +55,7 @@ class Pooled:
 
         return cls(pool(sums()), Embeddings.joined(probes).sample(), members, corrections)
 
-    def renamed(self, names: Mapping[str, str]) -> "Pooled":
+    def renamed(self, names: Mapping[str, str]) -> Pooled:
         """`names` has every class. It is fit to be a `base` only: its classes are not yet sorted or merged."""
         return Pooled(
             self.statistics.relabelled(names),
@@ -87,7 +87,7 @@ class Pooled:
         return pack(description, tensors)
 
     @classmethod
-    def from_bytes(cls, data: bytes, network_of: Callable[[str], Network]) -> "Pooled":
+    def from_bytes(cls, data: bytes, network_of: Callable[[str], Network]) -> Pooled:
         """`network_of` is asked for an expert's network, by its id, when that is first needed."""
         description, tensors = unpack(data)
         sums = tensors["counts"], tensors["means"], tensors["scatter"], description["degrees"]

@@ -16,26 +16,26 @@ class Embeddings:
     features: Floats  # [N, views, D], or [N, D] for one view
 
     @staticmethod
-    def joined(parts: Iterable["Embeddings"]) -> "Embeddings":
+    def joined(parts: Iterable[Embeddings]) -> Embeddings:
         listed = list(parts)
         return Embeddings(
             tuple(label for part in listed for label in part.labels), np.concatenate([p.features for p in listed])
         )
 
-    def view(self, view: int) -> "Embeddings":
+    def view(self, view: int) -> Embeddings:
         return Embeddings(self.labels, self.features[:, view])
 
-    def where(self, wanted: Callable[[str], bool]) -> "Embeddings":
+    def where(self, wanted: Callable[[str], bool]) -> Embeddings:
         return self.rows([row for row, label in enumerate(self.labels) if wanted(label)])
 
-    def without(self, rows: Collection[int]) -> "Embeddings":
+    def without(self, rows: Collection[int]) -> Embeddings:
         return self.rows([row for row in range(len(self.labels)) if row not in rows])
 
-    def relabelled(self, names: Mapping[str, str]) -> "Embeddings":
+    def relabelled(self, names: Mapping[str, str]) -> Embeddings:
         kept = self.where(names.__contains__)
         return Embeddings(tuple(names[label] for label in kept.labels), kept.features)
 
-    def sample(self) -> "Embeddings":
+    def sample(self) -> Embeddings:
         """Those with the lowest hashes, in that order.
 
         A sample of samples is then the sample of all the images, however they were split into tasks.
@@ -46,9 +46,9 @@ class Embeddings:
             sorted(range(len(keys)), key=keys.__getitem__)[: CALIBRATION_SAMPLE if self.features.size else 0]
         )
 
-    def latest(self) -> "Embeddings":
+    def latest(self) -> Embeddings:
         """Of identical photos, only the last."""
         return self.rows(list({row.tobytes(): position for position, row in enumerate(self.features)}.values()))
 
-    def rows(self, rows: list[int]) -> "Embeddings":
+    def rows(self, rows: list[int]) -> Embeddings:
         return Embeddings(tuple(self.labels[row] for row in rows), self.features[rows])

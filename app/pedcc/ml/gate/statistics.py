@@ -18,10 +18,10 @@ class Statistics:
     scatter: Floats  # [D, D], or [views, D, D]: of every image about the mean of its class
     degrees: int  # of freedom in the scatter: images less classes
 
-    def view(self, view: int) -> "Statistics":
+    def view(self, view: int) -> Statistics:
         return replace(self, means=self.means[:, view], scatter=self.scatter[view])
 
-    def relabelled(self, names: Mapping[str, str]) -> "Statistics":
+    def relabelled(self, names: Mapping[str, str]) -> Statistics:
         """A class that `names` lacks is dropped, but for its scatter. `pool` then sorts and joins the rest."""
         kept = [row for row, label in enumerate(self.labels) if label in names]
         labels = tuple(names[self.labels[row]] for row in kept)

@@ -45,7 +45,7 @@ class MemoryBank:
     left_out: Floats  # for each group, the score of its first photo as if the group had never been seen
 
     @classmethod
-    def of(cls, photos: Sequence[GoodPhoto]) -> "MemoryBank":
+    def of(cls, photos: Sequence[GoodPhoto]) -> MemoryBank:
         """The same photos, in the same order, give the same bank. They lie in two groups or more."""
         random, groups = np.random.default_rng(0), list(dict.fromkeys(photo.group for photo in photos))
         drawn = [
@@ -65,7 +65,7 @@ class MemoryBank:
         core = cls(ids, groups, mean, whitening, _entries(candidates[kept]), owners[kept], np.empty(0))
         return core._completed(photos)
 
-    def _completed(self, photos: Sequence[GoodPhoto]) -> "MemoryBank":
+    def _completed(self, photos: Sequence[GoodPhoto]) -> MemoryBank:
         """With each photo's oddest patches, and the left-out scores."""
         suspects, worst = [], 0
         for photo in photos:

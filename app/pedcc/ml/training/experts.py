@@ -28,7 +28,7 @@ class Images:
     def inputs(self) -> Floats | Pixels:
         return self.features[:, WHOLE] if self.pixels is None else self.pixels
 
-    def where(self, chosen: list[bool]) -> "Images":
+    def where(self, chosen: list[bool]) -> Images:
         if all(chosen):
             return self
         mask = np.array(chosen, dtype=bool)

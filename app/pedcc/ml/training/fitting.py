@@ -22,7 +22,7 @@ class Examples(NamedTuple):
     inputs: Tensor  # features [N, D], or uint8 pixels [N, 3, H, W]
     targets: Tensor  # [N]
 
-    def where(self, chosen: Tensor) -> "Examples":
+    def where(self, chosen: Tensor) -> Examples:
         return Examples(self.inputs[chosen], self.targets[chosen])
 
 

@@ -24,7 +24,7 @@ class Schedule:
         steps = max(self.epochs * self.steps_per_epoch(images), self.least_steps)
         return min(steps, self.most_steps or steps)
 
-    def lasting(self, epochs: int | None) -> "Schedule":
+    def lasting(self, epochs: int | None) -> Schedule:
         return replace(self, epochs=epochs, least_steps=0) if epochs else self
 
     def rate_at(self, step: int, steps: int) -> float:

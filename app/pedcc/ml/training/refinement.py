@@ -2,7 +2,6 @@
 
 import copy
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 import torch
 from torch import Tensor
@@ -11,8 +10,6 @@ from pedcc.ml.training.classifiers import Classifier
 from pedcc.ml.training.distances import closest_pairs
 from pedcc.ml.training.fitting import Examples, Fitter
 from pedcc.ml.training.recipes import Recipe, Schedule
-
-Model = TypeVar("Model", bound=Classifier)
 
 
 @dataclass(frozen=True)
@@ -24,7 +21,7 @@ class RefinementRound:
     kept: bool = False
 
 
-def refine(
+def refine[Model: Classifier](
     basic: Model, training: Examples, validation: Examples, fitter: Fitter
 ) -> tuple[Model, list[RefinementRound]]:
     """Return the model of the best round, which is `basic` itself unless a round beat it."""

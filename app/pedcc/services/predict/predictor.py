@@ -5,7 +5,6 @@ import uuid
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
-from typing import TypeVar
 
 from pedcc.datasets.limits import check_file_size
 from pedcc.datasets.members import SentFile
@@ -21,7 +20,6 @@ from pedcc.services.versions.answered import Answered, is_for_review
 from pedcc.services.versions.model import ImageFile, Model
 from pedcc.services.versions.snapshots import nothing_taught
 
-Result = TypeVar("Result")
 _Answer = Callable[[SentFile, int], Prediction]  # for a file, and a position among the regions
 
 
@@ -73,7 +71,7 @@ class Predictor:
     def close(self) -> None:
         self._threads.shutdown(cancel_futures=True)
 
-    async def _with_one_version(
+    async def _with_one_version[Result](
         self, query: PredictQuery, key_id: str, job: Callable[[_Answer], Awaitable[Result]]
     ) -> Result:
         """A request holds a place only once it has arrived whole, so slow senders keep nobody out."""

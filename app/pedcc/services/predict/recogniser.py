@@ -41,7 +41,7 @@ class Recogniser:
 
     def predict(
         self,
-        image: "str | os.PathLike[str] | Frame",
+        image: str | os.PathLike[str] | Frame,
         *,
         top_k: int = 1,
         classes: Sequence[str] = (),

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import IO, NamedTuple, TypeVar
+from typing import IO, NamedTuple
 
 import numpy as np
 
@@ -24,7 +24,6 @@ from pedcc.schemas.tasks import Progress
 from pedcc.services.versions.model import ImageFile
 
 OnProgress = Callable[[Progress], None]
-Result = TypeVar("Result")
 
 _MOST_MEASURED = 200  # deep images, for their range
 _LEAST_FOR_THUMBNAILS = 160  # pixels a side. A JPEG is decoded only as finely as is asked for
@@ -85,7 +84,7 @@ class Batch:
         found = each_file(lambda sample: self.decoder.extent(self.open(sample)), measured, self.encoder.concurrency)
         return [extent for extent in found if isinstance(extent, Extent)]
 
-    def each(
+    def each[Result](
         self, job: Callable[[Sample], Result], samples: Sequence[Sample], stage: str, threads: int | None = None
     ) -> Iterator[tuple[Sample, Result]]:
         """Run `job` on threads. The samples that it cannot read join the manifest's skipped."""

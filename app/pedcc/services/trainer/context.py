@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import partial
-from typing import TypeVar
 
 from pedcc.datasets.pack import read_manifest
 from pedcc.imaging.decoder import Decoder
@@ -21,8 +20,6 @@ from pedcc.services.versions.image_sums import ImageSums, sum_images
 from pedcc.services.versions.snapshots import Snapshot, Sums
 from pedcc.services.versions.sums_cache import load_snapshot, starting_point
 from pedcc.storage.files import upload_key
-
-Loaded = TypeVar("Loaded")
 
 _LOADED_ENCODERS = 3  # beside the default
 
@@ -43,7 +40,7 @@ class TrainerContext:
         return self.patiently(partial(self.encoders.get, spec), partial(on_progress, loading))
 
     @staticmethod
-    def patiently(load: Callable[[], Loaded], on_tick: Callable[[], None]) -> Loaded:
+    def patiently[Loaded](load: Callable[[], Loaded], on_tick: Callable[[], None]) -> Loaded:
         """For a download or a compilation, which may be slow. If `on_tick` raises, it goes on for the next attempt."""
         thread = ThreadPoolExecutor(1)
         loading = thread.submit(load)

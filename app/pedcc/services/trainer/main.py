@@ -77,7 +77,7 @@ def main() -> None:
             context, job = shared_context(), jobs["evaluate" if lease.evaluation else lease.kind]
             with moving_on(context.backend.catalogue, lease.collection):
                 outcome = job(context, lease, replies.on_progress)
-        except (Outdated, LeaseLost):
+        except Outdated, LeaseLost:
             outcome = Outcome(outdated=True)
         except PedccError as error:
             outcome = Outcome(

@@ -32,7 +32,7 @@ class Bank(NamedTuple):
         return pack({"encoding": self.encoding, "photos": parts.pop("photos"), "groups": parts.pop("groups")}, parts)
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Bank":
+    def from_bytes(cls, data: bytes) -> Bank:
         facts, tensors = unpack(data)
         return cls(Encoding(*facts["encoding"]), MemoryBank(facts["photos"], facts["groups"], **tensors))
 

@@ -35,7 +35,7 @@ class PooledExperts(NamedTuple):
         return b"%b\n%b" % (json.dumps(experts).encode(), self.pooled.to_bytes())
 
     @classmethod
-    def from_bytes(cls, data: bytes, read: ReadArtifact) -> "PooledExperts":
+    def from_bytes(cls, data: bytes, read: ReadArtifact) -> PooledExperts:
         listing, _, body = data.partition(b"\n")
         experts = {name: OldExpert(key, dict(labels), *rest) for name, key, labels, *rest in json.loads(listing)}
         return cls(experts, Pooled.from_bytes(body, lambda name: network_of(name, experts[name].artifact, read)))

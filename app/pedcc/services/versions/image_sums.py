@@ -71,7 +71,7 @@ class ImageSums:
         """Whether that version can be reached from here. After a purge, what would be subtracted is gone."""
         return (self.encoding, self.purges) == (description.encoding, description.purges)
 
-    def changed(self, before: Sequence[Example], after: Sequence[Example], features: StoredFeatures) -> "ImageSums":
+    def changed(self, before: Sequence[Example], after: Sequence[Example], features: StoredFeatures) -> ImageSums:
         """Both lists hold the same groups, whole."""
         old, new = ({_members(photo): photo for photo in photos_of(examples)} for examples in (before, after))
         gone, come = [old[key] for key in old if key not in new], [new[key] for key in new if key not in old]
@@ -96,7 +96,7 @@ class ImageSums:
         return pack(facts | {"labels": sums.labels, "degrees": sums.degrees}, tensors)
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "ImageSums":
+    def from_bytes(cls, data: bytes) -> ImageSums:
         facts, tensors = unpack(data)
         sums = Statistics(tuple(facts["labels"]), degrees=facts["degrees"], **tensors) if tensors else None
         return cls(facts["version"], Encoding(*facts["encoding"]), facts["purges"], sums, facts["shared"])

@@ -77,7 +77,7 @@ def moving_on(catalogue: Catalogue, collection: str, version: Version | None = N
     version = version or catalogue.latest(collection)
     try:
         yield
-    except (Damaged, Conflict, NotFound):
+    except Damaged, Conflict, NotFound:
         if catalogue.latest(collection) != version:
             raise Outdated from None
         raise

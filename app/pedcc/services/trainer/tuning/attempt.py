@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -23,8 +22,6 @@ from pedcc.services.trainer.batch import Batch, OnProgress
 from pedcc.services.trainer.context import TrainerContext
 from pedcc.services.trainer.kept_images import from_store, require_all_read
 from pedcc.services.trainer.training import checkpoints_for
-
-Result = TypeVar("Result")
 
 CHOOSING, READING = "choosing an encoder", "reading the images"
 _LOOK_SECONDS = 0.25  # between two looks for a task to give way to
@@ -55,7 +52,7 @@ class Attempt:
     def at(self, stage: str) -> Callable[[], None]:
         return partial(self.report, Progress(stage=stage, done=0, total=0))
 
-    def once(self, step: str, kind: type[Result], work: Callable[[], Result]) -> Result:
+    def once[Result](self, step: str, kind: type[Result], work: Callable[[], Result]) -> Result:
         """An earlier attempt's result, if one got so far."""
         adapter = TypeAdapter(kind)
         if saved := self.checkpoints.load(step):
