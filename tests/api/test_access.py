@@ -106,9 +106,12 @@ def test_a_monitor_key_for_one_collection_reads_its_figures_alone(service, clien
         for asked in (client, taught):
             asked.predict(photo("disc"))
     text = Client(service.url, client.create_key("monitor", collection=client.collection).key).metrics()
-    assert [line for line in text.splitlines() if not line.startswith("#") and not line.endswith(" 0.0")] == [
+    lines = [line for line in text.splitlines() if not line.startswith("#") and not line.endswith(" 0.0")]
+    assert all(f'collection="{client.collection}"' in line for line in lines[2:])
+    assert [line for line in lines if not line.startswith("pedcc_confidence")] == [
         "pedcc_database_up 1.0",
         'pedcc_tasks{status="succeeded"} 1.0',
         f'pedcc_collection_version{{collection="{client.collection}"}} 1.0',
         f'pedcc_predictions_total{{collection="{client.collection}",unknown="false"}} 1.0',
+        f'pedcc_answers_total{{collection="{client.collection}",label="disc"}} 1.0',
     ]

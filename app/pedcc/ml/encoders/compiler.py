@@ -34,8 +34,8 @@ log = logging.getLogger(__name__)
 
 CALIBRATION_PICTURES = 48
 CHECK_PICTURES = 8
-# Rounding early is magnified by every later block, and int8 attention is no faster than float.
-KEPT_IN_FLOAT = [r".*patch_embed.*", r".*blocks\.0\..*", r".*scaled_dot_product.*"]
+# Rounding early is magnified by every later block, so the patch embedding and the first block stay in float.
+PRODUCTS_IN_FLOAT = 5
 
 _Batch = tuple[torch.Tensor, ...]
 
@@ -64,7 +64,7 @@ def _batches(spec: EncoderSpec, pictures: Pixels) -> list[_Batch]:
 def _save(make: Callable[[], Any], path: Path) -> None:
     try:
         model = make()
-    except Exception as error:  # the tracer, the converter and the quantiser each have their own
+    except Exception as error:  # the exporter, the converter and the quantiser each have their own
         log.warning("OpenVINO's %s model of this encoder cannot be made: %r", path.stem, error)
     else:
         import_openvino().save_model(model, path, compress_to_fp16=False)
@@ -73,7 +73,8 @@ def _save(make: Callable[[], Any], path: Path) -> None:
 def _converted(network: Network | PatchNetwork, example: _Batch) -> Any:
     any_patches = isinstance(network, EncoderNetwork)
     shapes = [[1, -1 if any_patches else part.shape[1], *part.shape[2:]] for part in example]
-    return import_openvino().convert_model(network, example_input=example, input=shapes)
+    dynamic = tuple({1: torch.export.Dim.DYNAMIC} for _ in example) if any_patches else None
+    return import_openvino().convert_model(torch.export.export(network, example, dynamic_shapes=dynamic), input=shapes)
 
 
 def _quantised(network: EncoderNetwork, calibration: list[_Batch]) -> Any:
@@ -82,12 +83,16 @@ def _quantised(network: EncoderNetwork, calibration: list[_Batch]) -> Any:
     import nncf  # only now, since `import_openvino` has turned its telemetry off
 
     nncf.set_log_level(logging.ERROR)
+    operations = converted.get_ordered_ops()
+    products = [at for at, operation in enumerate(operations) if operation.get_type_name() == "MatMul"]
+    early = [operation.get_friendly_name() for operation in operations[: products[PRODUCTS_IN_FLOAT - 1] + 1]]
     return nncf.quantize(
         converted,
         nncf.Dataset([[part.numpy() for part in given] for given in calibration]),
         subset_size=len(calibration),
         model_type=nncf.ModelType.TRANSFORMER,
-        ignored_scope=nncf.Scope(patterns=KEPT_IN_FLOAT, validate=False),
+        # Attention is no faster in int8.
+        ignored_scope=nncf.Scope(names=early, types=["ScaledDotProductAttention"], validate=False),
         advanced_parameters=nncf.AdvancedQuantizationParameters(
             # SmoothQuant and bias correction fit the calibration pictures, at the cost of all others.
             smooth_quant_alphas=nncf.AdvancedSmoothQuantParameters(matmul=-1),
@@ -99,7 +104,8 @@ def _quantised(network: EncoderNetwork, calibration: list[_Batch]) -> Any:
 
 if __name__ == "__main__":
     os.setpriority(os.PRIO_PROCESS, 0, max(os.nice(0), 10))  # predictions come first
-    warnings.simplefilter("ignore")  # the tracer's, about branches on the fixed input size
+    warnings.simplefilter("ignore")  # the libraries', about one another
+    log.setLevel(logging.WARNING)  # OpenVINO raises the root logger's, which would hide why a model cannot be made
     logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)
     try:
         spec = spec_from_json(json.loads(sys.argv[1]))

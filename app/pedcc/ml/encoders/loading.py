@@ -29,7 +29,7 @@ from pedcc.ml.encoders.weights import locate_weights
 
 log = logging.getLogger(__name__)
 
-RECIPE = 4  # raise it when the compiler's output changes, so that caches are rebuilt
+RECIPE = 5  # raise it when the compiler's output changes, so that caches are rebuilt
 
 
 class Encoders:

@@ -35,7 +35,7 @@ class PatchPooling(nn.Module):
         weights = self.first.weight * self.dropout((1 / self.spread).expand(patches.shape[0], 1, -1))
         hidden = patches @ weights.transpose(1, 2) + (self.first.bias - weights @ self.origin)[:, None]
         found: Tensor = self.second(functional.gelu(hidden)).transpose(1, 2).contiguous()
-        strongest = max(round(_STRONGEST * int(patches.shape[1])), 1)
+        strongest = max(round(_STRONGEST * patches.shape[1]), 1)
         return found.topk(strongest, sorted=False).values.float().mean(dim=2)
 
 
@@ -61,7 +61,7 @@ class PatchNetwork(nn.Module):
             features = [functional.normalize(pooled), _CLASS_TOKEN_LENGTH * token]
         else:
             features = [token, self._spec.mean_patch_length * functional.normalize(patches.mean(dim=1))]
-        return torch.cat([*features, patches.flatten(1) / int(patches.shape[1]) ** 0.5], dim=1)
+        return torch.cat([*features, patches.flatten(1) / patches.shape[1] ** 0.5], dim=1)
 
     def to_bytes(self) -> bytes:
         """The file of a tuned encoder, once it has been given a pooling."""
