@@ -5,14 +5,15 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.pictures import photos, zipped
-from tests.support.processes import Service
+from tests.support.pictures import ENCODER, photos, zipped
+from tests.support.processes import DEFAULTS, Service
 from tests.support.servers import S3, Postgres
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+DEFAULTS["encoder"] = ENCODER
 
 
 @pytest.hookimpl(wrapper=True)
@@ -40,7 +41,7 @@ def sample_inputs():
 
 @pytest.fixture(scope="session")
 def service(tmp_path_factory):
-    """One embedded service with default settings. Each test works in a collection of its own."""
+    """One embedded service. Each test works in a collection of its own."""
     with Service(tmp_path_factory.mktemp("service")) as running:
         yield running
     assert "Traceback" not in running.log

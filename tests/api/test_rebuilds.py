@@ -4,7 +4,7 @@ import pytest
 
 from pedcc.errors import Conflict, Invalid
 from tests.support.answers import answers, counts, roughly
-from tests.support.pictures import KINDS, photo, photos, zipped
+from tests.support.pictures import ENCODER, KINDS, photo, photos, zipped
 
 
 def contents(client):
@@ -42,7 +42,7 @@ def test_ids_metadata_and_history_carry_over_and_a_restore_brings_the_encoder_ba
         client.undo(task.id)
 
     client.restore_version(6)
-    assert (encoder_of(client), answers(client)) == ("balanced", roughly(before))
+    assert (encoder_of(client), answers(client)) == (ENCODER, roughly(before))
 
 
 def test_what_is_taught_during_a_rebuild_does_not_wait_for_it_and_is_in_it(client):

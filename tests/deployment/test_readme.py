@@ -21,7 +21,7 @@ def test_the_readmes_commands_and_examples_run(tmp_path):
     files |= {f"next-week/{name}": data for name, data in photos("dots").items()}
     write_folder(tmp_path, files | {"new.jpg": photo("grid", 50), "more.zip": zipped(photos("cross"))})
     (tmp_path / ".venv").symlink_to(sys.prefix)
-    with Service(tmp_path, ("sh", "-c", f"exec make -C '{ROOT}' run ARGS=\"$*\"", "make")) as service:
+    with Service(tmp_path, ("sh", "-c", f"exec make -C '{ROOT}' run ARGS=\"$*\"", "make"), encoder=None) as service:
         for language, code in examples:
             if not code.startswith("make test"):
                 command = ["sh", "-ec", code] if language == "sh" else [sys.executable, "-c", code]

@@ -7,6 +7,7 @@ import zipfile
 import numpy as np
 from PIL import Image, ImageDraw
 
+ENCODER = "balanced:size=96"  # the drawings' own size, at a fifth of the default's work
 KINDS = ["disc", "stripes", "grid", "triangle", "dots", "cross"]
 COLOURS = [(220, 40, 40), (30, 90, 220), (30, 160, 70), (240, 200, 30), (150, 50, 190), (20, 20, 20)]
 

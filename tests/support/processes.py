@@ -15,6 +15,7 @@ from pedcc import Client
 
 PEDCC = str(Path(sys.executable).with_name("pedcc"))
 ADMIN_KEY = "key-for-local-tests"
+DEFAULTS = {}  # settings of every process, unless it is given others
 
 
 def free_port():
@@ -35,7 +36,9 @@ def eventually(check, seconds=90):
 def environment(**settings):
     """This process's, less its PEDCC_ settings. Lower-case names are settings, and None leaves one unset."""
     inherited = {k: v for k, v in os.environ.items() if not k.startswith("PEDCC_") or k == "PEDCC_CACHE_DIR"}
-    named = {name if name.isupper() else f"PEDCC_{name.upper()}": value for name, value in settings.items()}
+    named = {
+        name if name.isupper() else f"PEDCC_{name.upper()}": value for name, value in (DEFAULTS | settings).items()
+    }
     return inherited | {name: str(value) for name, value in named.items() if value is not None}
 
 

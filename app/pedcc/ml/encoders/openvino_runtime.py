@@ -115,7 +115,9 @@ def checked_encoder(folder: Path, spec: EncoderSpec, *, threads: int, bulk: bool
     quantised = spec.pooling == "tokens" and platform.machine() == "x86_64"  # Arm simulates int8
     faults: dict[str, str] = {}
     # OpenVINO's own choice for the float layers is bf16 or f16 where the CPU has them.
-    for model, precision in itertools.product([INT8_MODEL, FLOAT_MODEL] if quantised else [FLOAT_MODEL], (None, "f32")):
+    own_choice = import_openvino().Core().get_property("CPU", "INFERENCE_PRECISION_HINT").get_type_name()
+    precisions = [None] if own_choice == "f32" else [None, "f32"]
+    for model, precision in itertools.product([INT8_MODEL, FLOAT_MODEL] if quantised else [FLOAT_MODEL], precisions):
         path = folder / model
         if not path.exists():
             faults[path.stem] = "could not be made"
