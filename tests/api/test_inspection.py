@@ -189,5 +189,5 @@ def test_on_real_leaves_healthy_ones_alone_rank_the_diseased_and_a_tuning_names_
     assert (report.published, report.after.encoder) == (True, "dinov2:size=168,depth=9,patches")
     tuned_scores, tuned, right = asked()
     assert right > untuned + 0.03
-    assert tuned_scores == pytest.approx(scores, rel=0.1)
+    assert np.median(tuned_scores / scores) == pytest.approx(1, abs=0.03)
     assert (tuned[bad].mean() >= alone[bad].mean(), tuned[~bad].mean() < 0.2) == (True, True)

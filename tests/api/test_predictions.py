@@ -99,6 +99,7 @@ def test_glances_settle_usual_photos_and_do_not_miss_an_object_in_a_corner(servi
         return float((service.http.get("/metrics").text.partition(line)[2] or "0").split()[0])
 
     kinds = ["disc", "stripes", "triangle", None]
+    client.create_collection(client.collection, encoder="balanced")
     client.learn(zipped({f"{kind}/{n}.jpg": on_a_belt(kind, n) for kind in kinds for n in range(30)}))
     asked, whole, glances = [(kind, n) for kind in kinds for n in range(100, 108)], looks("whole"), looks("glance")
     assert [client.predict(on_a_belt(*each)).label for each in asked] == [str(kind) for kind, _ in asked]

@@ -35,8 +35,15 @@ def shop(service, datasets):
     train, test = (among(items, LABELS) for items in train_and_test(datasets, "grocery"))
     taught, test = first_of_each(train, 5), first_of_each(test, 12)
     with service.client("clean-shop") as client:
+        client.create_collection("clean-shop", encoder="fast")
         client.learn(as_zip(taught))
         return Shop(taught, [item for item in train if item not in taught], test, *scores(client, test))
+
+
+@pytest.fixture
+def client(client):
+    client.create_collection(client.collection, encoder="fast")
+    return client
 
 
 def test_a_folder_is_taught_twice(client, shop):
