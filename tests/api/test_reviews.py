@@ -18,7 +18,7 @@ from tests.support.processes import ADMIN_KEY, Service, eventually
 
 @pytest.fixture
 def till(client):
-    client.create_collection(client.collection, review="unsure")
+    client.create_collection(client.collection, review="unsure", encoder="balanced")
     client.learn(zipped(photos("disc", "grid", each=8)))
     return client
 

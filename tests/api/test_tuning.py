@@ -38,7 +38,8 @@ def _tuned(service, datasets):
         for labels in (class_order(train)[:3], class_order(train)[3:]):
             client.learn(as_zip(among(train, labels)))
         before = accuracy(client, test), said(client, test)
-        printed = run("tune", "--minutes", 1.2, url=service.url, api_key=ADMIN_KEY, collection="leaves")
+        # Given no minutes, it ends after a set number of steps, so the result does not depend on the machine.
+        printed = run("tune", url=service.url, api_key=ADMIN_KEY, collection="leaves")
         yield Tuned(client, next(client.tasks()), printed, test, *before)
 
 
