@@ -14,6 +14,7 @@ from benchmarks.datasets import Item
 from pedcc.arrays import Floats, Pixels
 from pedcc.imaging.decoder import Decoder
 from pedcc.locations import default_cache_dir
+from pedcc.ml.answers import Answer
 from pedcc.ml.encoders.encoder import every_view
 from pedcc.ml.encoders.loading import RECIPE, Encoders
 from pedcc.ml.encoders.spec import BALANCED, EncoderSpec
@@ -22,7 +23,7 @@ from pedcc.ml.ensemble import Ensemble
 from pedcc.ml.experts.architectures import ARCHITECTURES
 from pedcc.ml.experts.networks import Network
 from pedcc.ml.experts.pooled import Pooled
-from pedcc.ml.scorer import Answer, Scorer
+from pedcc.ml.scorer import Scorer
 from pedcc.ml.training.experts import Images, train_on
 from pedcc.ml.training.recipes import Recipe
 from pedcc.parallel import each_file

@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks import datasets, offline
 from benchmarks.datasets import Item, among
 from benchmarks.reporting import describe_machine, heading, row
-from pedcc.ml.scorer import Answer
+from pedcc.ml.answers import Answer
 from pedcc.ml.training.recipes import recipe_for
 
 SETS = ("grocery", "cifar100")

@@ -79,6 +79,17 @@ def disk_failures() -> Iterator[None]:
         raise Unavailable(f"The service cannot use its disk: {error.strerror or error}.") from error
 
 
+@contextmanager
+def whole_install(what: str) -> Iterator[None]:
+    """Around what needs libraries that the small install lacks."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise Misconfigured(
+            f"{what} needs {error.name}, which is not installed. Install pedcc, not pedcc-client."
+        ) from error
+
+
 def some(names: Iterable[str], limit: int = 5) -> str:
     """Quote the first few distinct names for a message, and count the rest."""
     distinct = list(dict.fromkeys(names))

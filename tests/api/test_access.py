@@ -14,7 +14,7 @@ OPEN = {"/healthz", "/readyz"}
 PREDICT = {"/predict", "/predict/batch", "/me"}
 ALLOWED = {
     "predict": PREDICT.__contains__,
-    "teach": lambda path: not path.startswith(("/admin", "/metrics", "/rebuilds")),
+    "teach": lambda path: not path.startswith(("/admin", "/export", "/metrics", "/rebuilds")),
     "monitor": {"/metrics", "/me"}.__contains__,
 }
 

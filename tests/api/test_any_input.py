@@ -15,6 +15,7 @@ def test_nothing_that_schemathesis_sends_gives_a_500(tmp_path):
         command += ["--header", f"Authorization: Bearer {ADMIN_KEY}", "--seed", "1", "--max-examples", "15"]
         command += ["--checks", "not_a_server_error,response_schema_conformance", "--phases", "coverage,fuzzing"]
         command += ["--warnings", "off"]  # they are long, and would push the failures out of the message
+        command += ["--exclude-path", "/export"]  # each takes half a minute, and its query is that of other routes
         run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout[-6000:]
     assert "Traceback" not in service.log

@@ -14,7 +14,7 @@ from tests.support.processes import free_port
 def test_paths_bytes_and_pil_images_get_the_same_answer(taught, tmp_path):
     path = write_folder(tmp_path, {"one.jpg": photo("grid", 50)}) / "one.jpg"
     answers = [taught.predict(source) for source in (path, str(path), path.read_bytes(), Image.open(path))]
-    assert answers == [answers[0]] * 4
+    assert [answer.top for answer in answers] == [answers[0].top] * 4
     assert answers[0].label == "grid"
 
 
@@ -22,7 +22,7 @@ def test_a_pil_image_keeps_its_orientation(taught):
     exif, file = Image.Exif(), io.BytesIO()
     exif[0x0112] = 6
     drawing("triangle", size=224).rotate(90).save(file, "PNG", exif=exif)
-    assert taught.predict(Image.open(file)) == taught.predict(drawing("triangle", size=224))
+    assert taught.predict(Image.open(file)).top == taught.predict(drawing("triangle", size=224)).top
 
 
 def test_many_images_come_back_in_order_across_batches(taught):

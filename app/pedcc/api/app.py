@@ -18,6 +18,7 @@ from pedcc.api.routes import (
     classes,
     collections,
     experts,
+    exports,
     images,
     keys,
     operations,
@@ -60,7 +61,19 @@ def create_app(settings: Settings) -> FastAPI:
         },
     )
     app.state.gateway = gateway
-    for routes in (predictions, tasks, images, reviews, classes, experts, versions, collections, keys, operations):
+    for routes in (
+        predictions,
+        tasks,
+        images,
+        reviews,
+        classes,
+        experts,
+        versions,
+        collections,
+        exports,
+        keys,
+        operations,
+    ):
         app.include_router(routes.router)
     app.include_router(keys.own_key)
     mount_console(app)

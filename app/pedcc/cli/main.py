@@ -10,6 +10,7 @@ from pedcc.cli import (
     classes,
     collections,
     experts,
+    export,
     images,
     keys,
     learn,
@@ -38,9 +39,11 @@ def metrics() -> None:
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
+        from importlib.metadata import distributions
 
-        print(f"pedcc {version('pedcc')}")
+        print(
+            f"pedcc {next(found.version for name in ('pedcc', 'pedcc-client') for found in distributions(name=name))}"
+        )
         raise typer.Exit
 
 
@@ -61,7 +64,7 @@ def build() -> typer.Typer:
         pretty_exceptions_enable=False,
     )
     daily = service.serve, learn.learn, predict.predict, learn.evaluate, tasks.undo, tune.tune, rebuild.rebuild
-    for command in (*daily, service.worker, service.backup, service.restore, metrics):
+    for command in (*daily, export.export, service.worker, service.backup, service.restore, metrics):
         app.command()(command)
     for module in (classes, images, reviews, experts, tasks, versions, collections, keys):
         app.add_typer(module.app, name=module.__name__.rpartition(".")[2])
@@ -70,7 +73,7 @@ def build() -> typer.Typer:
 
 def main() -> None:
     try:
-        with file_faults():
+        with file_faults(), errors.whole_install("This command"):
             build()()
     except errors.PedccError as error:
         advice = " Set PEDCC_API_KEY to a key that works." if isinstance(error, errors.Unauthenticated) else ""

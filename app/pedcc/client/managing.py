@@ -1,6 +1,9 @@
 """The client's methods for classes, experts, versions, collections and keys. None that changes is retried."""
 
+import os
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from pedcc.client.base import BaseClient, step
@@ -61,6 +64,13 @@ class Managing(BaseClient):
 
     def delete_collection(self, name: str) -> None:
         self._send("DELETE", f"/admin/collections/{step(name)}", collection=None)
+
+    def export(self, file: str | os.PathLike[str]) -> None:
+        """Write the present version as one ONNX file. A program that has the old file open keeps it whole."""
+        path = Path(file)
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".pedcc-") as folder:
+            (unfinished := Path(folder, path.name)).write_bytes(self._send("GET", "/export"))
+            unfinished.replace(path)
 
     def keys(self) -> Iterator[KeyInfo]:
         return self._list(Page[KeyInfo], "/admin/keys", collection=None)

@@ -14,7 +14,7 @@ from PIL import Image
 from PIL.JpegImagePlugin import JpegImageFile
 
 from pedcc.arrays import Pixels, Size, shape_of
-from pedcc.errors import Invalid, PedccError, TooLarge, Unavailable
+from pedcc.errors import Invalid, PedccError, TooLarge, Unavailable, whole_install
 from pedcc.imaging.colour import to_srgb
 from pedcc.imaging.jpeg_end import with_end_marker
 from pedcc.imaging.opening import Picture, opened
@@ -131,7 +131,7 @@ class Decoder:
     def _opened(self, file: IO[bytes], every_bit: bool) -> Iterator[Picture]:
         limit = f"the limit is {self._max_pixels:,} (PEDCC_MAX_IMAGE_PIXELS)"
         try:
-            with opened(file, every_bit) as picture:
+            with whole_install("This kind of image"), opened(file, every_bit) as picture:
                 source = picture.source
                 if source.width * source.height > self._max_pixels:
                     raise TooLarge(f"The image has too many pixels: {source.width:,} × {source.height:,}; {limit}.")

@@ -1,11 +1,13 @@
 """Score an image with an ensemble: score(k) = cosine(k) + w · log p(k), and the best score wins."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pedcc.arrays import Floats, Integers, Pixels
+from pedcc.arrays import Floats, Integers, Pixels, is_first_best, namespace
+from pedcc.ml.answers import Answer, Match, best_of
 from pedcc.ml.encoders.views import GLANCE, WHOLE
 from pedcc.ml.ensemble import Ensemble
 from pedcc.ml.experts.networks import cosines
@@ -16,23 +18,22 @@ from pedcc.ml.inspection.inspector import Finding
 
 PixelsBySize = Mapping[int, Pixels]  # the image at each of the ensemble's `pixel_sizes`
 NO_PIXELS: PixelsBySize = {}
+_NUDGE = 1e-6  # it decides a tie also in single precision
 
 
-@dataclass(frozen=True)
-class Match:
-    label: str
-    confidence: float | None  # None without an encoder, as are the two below
-    cosine: float
-    score: float
-    expert_id: str
+def gating_of(distances: Floats, weight: float) -> Floats:
+    """The gate's part of each score."""
+    return weight * log_softmax(-0.5 * distances)
 
 
-@dataclass(frozen=True)
-class Answer:
-    top: list[Match]
-    familiarity: float | None
-    unknown: bool | None
-    confidences: Floats | None = field(default=None, compare=False)  # of every class
+def following_gate(best: Floats, gating: Floats, distances: Floats, changed: NDArray[np.bool_]) -> Floats:
+    """A network must not outvote the gate on the strength of images or labels that have since been withdrawn."""
+    xp = namespace(best)
+    nearest, winner = is_first_best(-distances), is_first_best(best + gating)
+    overruled = xp.any(changed & (nearest | winner)) & nearest & ~winner
+    lifted = xp.clip(xp.max(xp.where(winner, best, -1.0), axis=-1) + _NUDGE, max=1)
+    followed: Floats = xp.where(overruled, lifted, best)
+    return followed
 
 
 class Scorer:
@@ -84,20 +85,15 @@ class Scorer:
         return self._answer(blend(glanced, gate.read(features)), glance.second_calibration, features, pixels)
 
     def inspected(self, features: Floats, pixels: PixelsBySize, finding: Finding) -> Answer:
-        """For the whole image's features [D]. A flagged part is never passed: it gets a defect, or is unknown."""
+        """For the whole image's features [D]."""
         gate, calibration = self._ensemble.gate, self._ensemble.calibration
         assert gate
         assert calibration
-        reading, normal = gate.read(features), self._ensemble.labels[finding.handicap.position]
+        reading = gate.read(features)
         reading = reading._replace(distances=calibration.handicapped(reading.distances[None], [finding.handicap])[0])
-        answer = self._answer(reading, calibration, features, pixels)
-        top = [
-            replace(match, confidence=min(match.confidence or 0, finding.most_confidence))
-            if match.label == normal
-            else match
-            for match in answer.top
-        ]
-        return replace(answer, top=top, unknown=finding.flagged and (top[0].label == normal or answer.unknown))
+        answer = self._answer(reading, calibration, features, pixels, finding)
+        passes = answer.top[0].label == self._ensemble.labels[finding.handicap.position]
+        return replace(answer, unknown=bool(finding.is_unknown(passes, bool(answer.unknown))))
 
     def answer(self, features: Floats, pixels: PixelsBySize = NO_PIXELS, finding: Finding | None = None) -> Answer:
         """For an image that is already encoded in every view, [views, D]."""
@@ -107,21 +103,28 @@ class Scorer:
         return first if isinstance(first, Answer) else self.second_look(first, features[WHOLE], pixels)
 
     def _answer(
-        self, reading: Comparison | None, calibration: Calibration | None, features: Floats, pixels: PixelsBySize
+        self,
+        reading: Comparison | None,
+        calibration: Calibration | None,
+        features: Floats,
+        pixels: PixelsBySize,
+        finding: Finding | None = None,
     ) -> Answer:
         ensemble = self._ensemble
         gating = np.full(len(ensemble.labels) + 1, -np.inf)  # the last is for outputs with no class
-        gating[self._allowed] = self._weight * log_softmax(-0.5 * reading.distances[self._allowed]) if reading else 0
+        gating[self._allowed] = gating_of(reading.distances[self._allowed], self._weight) if reading else 0
 
         best, members, decisive = self._run(gating, features, pixels)
         if reading:
-            self._follow_gate(best, gating[:-1], reading)
+            distances = np.where(gating[:-1] > -np.inf, reading.distances, np.inf)
+            best = following_gate(best, gating[:-1], distances, ensemble.changed)
         scores = best + gating[:-1]
-        leading = np.flatnonzero(scores >= np.partition(scores, -self._top_k)[-self._top_k])
-        top = leading[np.argsort(-scores[leading], kind="stable")[: self._top_k]]  # ties go by label
+        top = best_of(scores, self._top_k)
         confidences = (
             self._confidences(reading, calibration, decisive, int(top[0])) if reading and calibration else None
         )
+        if finding and confidences is not None:
+            confidences = finding.capped(confidences)
         matches = [
             Match(
                 ensemble.labels[k],
@@ -160,12 +163,6 @@ class Scorer:
             scores = best + gating
             first, last = scores.max(), np.partition(scores, -self._top_k)[-self._top_k]
         return best[:-1], members, (best if decisive is None else decisive)[:-1]
-
-    def _follow_gate(self, best: Floats, gating: Floats, reading: Comparison) -> None:
-        """A network must not outvote the gate on the strength of images or labels that have since been withdrawn."""
-        nearest, winner = self._allowed[reading.distances[self._allowed].argmin()], (best + gating).argmax()
-        if nearest != winner and self._ensemble.changed[[nearest, winner]].any():
-            best[nearest] = min(np.nextafter(best[winner], 2), 1)
 
     def _confidences(self, reading: Comparison, calibration: Calibration, known_cosines: Floats, winner: int) -> Floats:
         """The score is a distance in disguise, with 2/w for each unit of cosine. Calibrate that distance.

@@ -12,6 +12,7 @@ from pedcc.registry.announcements import LOOK_SECONDS
 from pedcc.services.admin.cleanup import start_cleaning
 from pedcc.services.admin.collections import CollectionAdmin
 from pedcc.services.admin.contents import Contents
+from pedcc.services.admin.exports import Exports
 from pedcc.services.auth.access import Access
 from pedcc.services.backend import Backend, encoders_for
 from pedcc.services.erasing import erase_local_copies
@@ -78,6 +79,7 @@ class Gateway:
             self.tasks = TaskTracker(backend.tasks)
             self.collections = CollectionAdmin(backend, self.access, encoders.default, dispatcher.dispatch)
             self.library = ImageLibrary(backend)
+            self.exports = Exports(backend)
             self.contents = Contents(backend)
             self.close = stack.pop_all().close
 

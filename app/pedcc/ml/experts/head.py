@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-import numpy as np
-
-from pedcc.arrays import Floats, Pixels, unit
+from pedcc.arrays import Floats, Pixels, namespace, unit
 
 
 @dataclass(frozen=True)
@@ -29,5 +27,5 @@ class Head:
 
 def _gelu(x: Floats) -> Floats:
     """The tanh form, which training uses too."""
-    activated: Floats = 0.5 * x * (1 + np.tanh(0.7978845608 * (x + 0.044715 * x * x * x)))
+    activated: Floats = 0.5 * x * (1 + namespace(x).tanh(0.7978845608 * (x + 0.044715 * x * x * x)))
     return activated

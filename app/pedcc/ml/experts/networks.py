@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import ClassVar, Protocol
 
-import numpy as np
-
-from pedcc.arrays import Floats, Pixels, unit
+from pedcc.arrays import Floats, Pixels, namespace, unit
 from pedcc.ml.experts.head import Head
 
 
@@ -37,7 +35,8 @@ class Exemplars:
     centres: Floats
 
     def latents(self, inputs: Floats | Pixels) -> Floats:
-        return unit(inputs.astype(np.float32))
+        xp = namespace(inputs)
+        return unit(xp.astype(inputs, xp.float32))
 
     def tensors(self) -> dict[str, Floats]:
         return {"centres": self.centres}
@@ -76,4 +75,5 @@ def load_network(architecture: str, tensors: Mapping[str, Floats]) -> Network:
 
 def cosines(network: Network, inputs: Floats | Pixels) -> Floats:
     """[N, K]. Rounding must not lift one above 1: the scorer skips experts on that bound."""
-    return np.clip(network.latents(inputs) @ network.centres.T, -1, 1)
+    found: Floats = namespace(inputs).clip(network.latents(inputs) @ network.centres.T, -1, 1)
+    return found

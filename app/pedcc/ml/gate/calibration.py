@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pedcc.arrays import Floats, Integers
+from pedcc.arrays import Floats, Integers, is_first_best, namespace
 from pedcc.ml.gate.embeddings import Embeddings
 from pedcc.ml.gate.posterior import Comparison, Gate, log_softmax
 from pedcc.ml.gate.statistics import Statistics, positions
@@ -32,9 +32,9 @@ _MOST_READINGS = 2_000_000  # images × classes; it bounds the work for each new
 
 def familiarity(similarities: Floats) -> Floats:
     """Along the last axis: the similarity to the nearest class, less a share of that to the runner-up."""
-    padded = np.concatenate([similarities, np.zeros((*similarities.shape[:-1], 1))], axis=-1)
-    runner_up = np.maximum(np.partition(padded, -2)[..., -2], 0)
-    found: Floats = np.minimum(similarities.max(axis=-1), 1) - RUNNER_UP_WEIGHT * runner_up
+    xp = namespace(similarities)
+    runner_up = xp.max(xp.where(is_first_best(similarities), 0.0, similarities), axis=-1)
+    found: Floats = xp.clip(xp.max(similarities, axis=-1), max=1) - RUNNER_UP_WEIGHT * runner_up
     return found
 
 
@@ -70,16 +70,23 @@ class Calibration:
 
     def confidences(self, distances: Floats) -> Floats:
         """softmax(−β log d²). The posterior's own temperature differs thirtyfold between collections."""
-        logits = -self.sharpness * np.log1p(distances)
-        sharp: Floats = np.exp(log_softmax(logits))
-        return sharp + self._hedge * (np.exp(log_softmax(logits / HEDGE_FLATTENING)) - sharp) if self._hedge else sharp
+        xp = namespace(distances)
+        logits = -self.sharpness * xp.log1p(distances)
+        found: Floats = xp.exp(log_softmax(logits))
+        if self._hedge:
+            found = found + self._hedge * (xp.exp(log_softmax(logits / HEDGE_FLATTENING)) - found)
+        return found
 
     def handicapped(self, distances: Floats, handicaps: Sequence[Handicap]) -> Floats:
-        """Distances [N, K] whose confidences take one handicap each into account."""
-        moved = distances.copy()
-        for row, (position, log_odds) in enumerate(handicaps):
-            moved[row, position] = np.expm1(np.log1p(moved[row, position]) + log_odds / self.sharpness)
-        return moved
+        """Distances [N, K] whose confidences take one handicap each into account. With none, they stay."""
+        if not handicaps:
+            return distances
+        xp, rows = namespace(distances), []
+        for row, (position, log_odds) in zip(distances, handicaps, strict=True):
+            moved = xp.exp(xp.log1p(row) + log_odds / self.sharpness) - 1
+            rows.append(xp.where(xp.arange(len(row)) == position, moved, row))
+        stacked: Floats = xp.stack(rows)
+        return stacked
 
     def threshold(self, rate: float | None = None) -> float:
         """The familiarity under which an image is unknown. `rate` is the share of taught images to flag."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pedcc.arrays import Floats, Integers
+from pedcc.arrays import Floats, Integers, namespace
 from pedcc.ml.gate.embeddings import Embeddings
 from pedcc.ml.gate.statistics import Statistics, positions
 from pedcc.ml.hyperparameters import LEAST_VARIANCE, SHRINKAGE, SMALL_CLASS_ALLOWANCE, TWIN_REMOTENESS
@@ -33,7 +33,9 @@ class Gate:
         self._whitening = np.ascontiguousarray(_triangular_inverse(np.linalg.cholesky(shrunk)).T, dtype=np.float32)
         # From halfway to the classes' middle, angles best tell classes and strangers apart.
         self._origin = (means.mean(axis=0) / 2).astype(np.float32)
-        self._corrected = positions(corrections.labels if corrections else (), statistics.labels)
+        self._corrected, self._further = _by_class(
+            positions(corrections.labels if corrections else (), statistics.labels), len(means)
+        )
         self._centres = self._whitened(np.concatenate([means, corrections.features]) if corrections else means)
         self._squared_lengths = np.square(self._centres, dtype=np.float64).sum(axis=1)
         self._twins = positions(twins, statistics.labels)
@@ -47,10 +49,11 @@ class Gate:
     def read(self, features: Floats) -> Comparison:
         """For one image's features [D]."""
         point = self._whitened(features)
-        distances, similarities = _compare(float(point @ point), self._centres @ point, self._squared_lengths)
-        classes = len(self._counts)
-        np.minimum.at(distances, self._corrected, distances[classes:].copy())
-        np.maximum.at(similarities, self._corrected, similarities[classes:].copy())
+        distances, similarities = _compare(point @ point, self._centres @ point, self._squared_lengths)
+        classes, xp = len(self._counts), namespace(features)
+        if len(self._corrected):
+            distances[self._corrected] = xp.min(distances[self._further], axis=1)
+            similarities[self._corrected] = xp.max(similarities[self._further], axis=1)
         return self._discounted(distances[:classes] / self._spread, similarities[:classes])
 
     def read_without(self, features: Floats, targets: Integers) -> Comparison:
@@ -87,20 +90,34 @@ class Gate:
         return separations
 
     def _discounted(self, distances: Floats, similarities: Floats) -> Comparison:
-        distances[..., self._twins] *= TWIN_REMOTENESS
-        similarities[..., self._twins] = np.maximum(1 - TWIN_REMOTENESS * (1 - similarities[..., self._twins]), -1)
+        if len(twins := self._twins):
+            distances[..., twins] *= TWIN_REMOTENESS
+            remote = 1 - TWIN_REMOTENESS * (1 - similarities[..., twins])
+            similarities[..., twins] = namespace(remote).clip(remote, min=-1)
         return Comparison(distances, similarities)
 
     def _whitened(self, features: Floats) -> Floats:
-        whitened: Floats = (features.astype(np.float32) - self._origin) @ self._whitening
+        xp = namespace(features)
+        whitened: Floats = (xp.astype(features, xp.float32) - self._origin) @ self._whitening
         return whitened
 
 
 def log_softmax(logits: Floats) -> Floats:
     """Along the last axis."""
-    shifted: Floats = logits - logits.max(axis=-1, keepdims=True)
-    shifted -= np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
+    xp = namespace(logits)
+    shifted: Floats = logits - xp.max(logits, axis=-1, keepdims=True)
+    shifted -= xp.log(xp.sum(xp.exp(shifted), axis=-1, keepdims=True))
     return shifted
+
+
+def _by_class(corrected: Integers, classes: int) -> tuple[Integers, Integers]:
+    """The classes that have corrections, and a row for each with its centres' positions. Its mean fills the row up."""
+    owners, counts = np.unique(corrected, return_counts=True)
+    rows = np.repeat(owners[:, None], counts.max(initial=0) + 1, axis=1)
+    for row, owner in zip(rows, owners, strict=True):
+        own = classes + np.flatnonzero(corrected == owner)
+        row[: len(own)] = own
+    return owners, rows
 
 
 def _triangular_inverse(lower: Floats) -> Floats:
@@ -118,8 +135,9 @@ def _compare(point_lengths: Floats | float, products: Floats, centre_lengths: Fl
     Each centre is first scaled to the image's own length. Otherwise classes near the origin, the
     vague ones, attract every blurred or unusual image.
     """
-    cosines = products / np.sqrt(np.maximum(point_lengths * centre_lengths, 1e-24))
-    return 2 * point_lengths * np.maximum(1 - cosines, 0), cosines
+    xp = namespace(products)
+    cosines = products / xp.sqrt(xp.clip(point_lengths * centre_lengths, min=1e-24))
+    return 2 * point_lengths * xp.clip(1 - cosines, min=0), cosines
 
 
 def _dots(these: Floats, those: Floats) -> Floats:

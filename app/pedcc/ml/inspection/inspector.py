@@ -2,13 +2,12 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
+from pedcc.arrays import Floats, namespace
 from pedcc.ml.gate.calibration import Handicap
 from pedcc.ml.hyperparameters import ANOMALY_NEUTRAL, ANOMALY_WEIGHT
 from pedcc.ml.inspection.memory_bank import MemoryBank
 
-_EXCESS = -1.5, 10  # beyond these, a score says nothing more
+_EXCESS = -1.5, 10.0  # beyond these, a score says nothing more
 
 
 class Finding(NamedTuple):
@@ -16,6 +15,16 @@ class Finding(NamedTuple):
     flagged: bool
     handicap: Handicap
     most_confidence: float  # in the good class: the gate knows only the defects that were taught
+
+    def capped(self, confidences: Floats) -> Floats:
+        xp = namespace(confidences)
+        is_good = xp.arange(len(confidences)) == self.handicap.position
+        found: Floats = xp.where(is_good, xp.minimum(confidences, self.most_confidence), confidences)
+        return found
+
+    def is_unknown(self, passes: bool, unfamiliar: bool) -> bool:
+        """A flagged part never passes: it gets a defect, or is unknown."""
+        return self.flagged & (passes | unfamiliar)
 
 
 class Inspector:
@@ -26,6 +35,7 @@ class Inspector:
         self._usual, self._limit = bank.usual, bank.threshold(rate or None)
 
     def finding(self, score: float) -> Finding:
-        excess = float(np.clip((score - self._limit) / (self._limit - self._usual), *_EXCESS))
+        xp = namespace(score)
+        excess = xp.clip((score - self._limit) / (self._limit - self._usual), *_EXCESS)
         handicap = Handicap(self.normal, ANOMALY_WEIGHT * (excess - self._neutral))
-        return Finding(score, score > self.threshold, handicap, float(1 / (1 + np.exp(ANOMALY_WEIGHT * excess))))
+        return Finding(score, score > self.threshold, handicap, 1 / (1 + xp.exp(ANOMALY_WEIGHT * excess)))

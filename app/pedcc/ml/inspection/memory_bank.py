@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from pedcc.arrays import Floats, Integers
+from pedcc.arrays import Floats, Integers, namespace
 from pedcc.ml.hyperparameters import (
     ANOMALY_LEAST_SPREAD,
     ANOMALY_TAIL_SLOPE,
@@ -90,7 +90,8 @@ class MemoryBank:
 
     def _distances(self, points: Floats, without: str | None) -> Floats:
         hidden = np.flatnonzero(self.owners == self.groups.index(without)) if without in self.groups else None
-        return np.sqrt(_squared_distances(points, self.entries, hidden))
+        found: Floats = namespace(points).sqrt(_squared_distances(points, self.entries, hidden))
+        return found
 
     @property
     def usual(self) -> float:
@@ -113,7 +114,9 @@ class MemoryBank:
 
 
 def score_of(distances: Floats) -> float:
-    return float(np.sort(distances, axis=None)[-_worst(distances.size) :].mean())
+    """A scalar of the array's own library, so that an export can trace it."""
+    flat = distances.reshape(-1)
+    return cast(float, flat[flat.argsort()[-_worst(len(flat)) :]].mean())
 
 
 def heatmap_of(distances: Floats) -> Floats:
@@ -139,13 +142,14 @@ def _entries(points: Floats) -> Floats:
 
 
 def _squared_distances(points: Floats, entries: Floats, hidden: Integers | None = None) -> Floats:
-    least = []
+    xp, least = namespace(points), []
     for start in range(0, len(points), _BLOCK):
-        halves = np.pad(points[start : start + _BLOCK], ((0, 0), (0, 1)), constant_values=1) @ entries.T
+        block = points[start : start + _BLOCK]
+        halves = xp.concat([block, xp.ones_like(block[:, :1])], axis=1) @ entries.T
         if hidden is not None:
             halves[:, hidden] = np.inf
-        least.append(halves.min(axis=1))
-    squared: Floats = np.maximum(np.square(points).sum(axis=1) + 2 * np.concatenate(least), 0)
+        least.append(xp.min(halves, axis=1))
+    squared: Floats = xp.clip(xp.sum(points * points, axis=1) + 2 * xp.concat(least), min=0)
     return squared
 
 

@@ -16,7 +16,7 @@ _BATCH = 16
 
 def arguments(spec: EncoderSpec, images: Tensor, positions: Tensor | None = None) -> tuple[Tensor, ...]:
     """What the network takes for images [B, 3, size, size]: for a transformer, these patches or else all."""
-    if spec.pooling == "own":
+    if spec.pooling != "tokens":
         return (images.permute(0, 2, 3, 1),)
     side = spec.size - spec.size % spec.patch
     patches = cut_into_patches(images[..., :side, :side], spec.patch)

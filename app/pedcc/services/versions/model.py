@@ -8,13 +8,14 @@ from pedcc.arrays import Floats, Pixels, Size
 from pedcc.imaging.decoder import Decoder
 from pedcc.imaging.pixel_range import PixelRange
 from pedcc.imaging.regions import Region
+from pedcc.ml.answers import Answer
 from pedcc.ml.encoders.encoder import Encoder
 from pedcc.ml.encoders.patch_encoder import PatchEncoder
 from pedcc.ml.encoders.views import WHOLE
 from pedcc.ml.inspection.inspector import Inspector
 from pedcc.ml.inspection.memory_bank import heatmap_of, score_of
-from pedcc.ml.scorer import Answer, PixelsBySize, Scorer
-from pedcc.schemas.predictions import Anomaly, Candidate, Group, Prediction, PredictQuery
+from pedcc.ml.scorer import PixelsBySize, Scorer
+from pedcc.schemas.predictions import Anomaly, Prediction, PredictQuery
 from pedcc.services.versions.snapshots import Snapshot, nothing_taught
 
 Stage = Callable[[str], AbstractContextManager[object]]
@@ -81,26 +82,7 @@ class Model:
                 answer, anomaly = self._inspect(inspector, image, pixels, stage)
             else:
                 answer, anomaly = self._recognise(image, pixels, stage), None
-        described = self._snapshot.description
-        top = [Candidate(**vars(match), metadata=described.classes[match.label].metadata) for match in answer.top]
-        least = described.settings.accept_above
-        return Prediction(
-            **vars(top[0]),
-            accepted=None if least is None else not answer.unknown and (top[0].confidence or 0) >= least,
-            group=self._group(answer),
-            region=self.framing.region,
-            unknown=answer.unknown,
-            familiarity=answer.familiarity,
-            version=self._snapshot.version.number,
-            top=top,
-            anomaly=anomaly,
-        )
-
-    def _group(self, answer: Answer) -> Group | None:
-        if not (group := self._snapshot.description.classes[answer.top[0].label].group):
-            return None
-        members, each = self._snapshot.groups[group], answer.confidences
-        return Group(label=group, confidence=None if each is None else min(float(each[members].sum()), 1))
+        return self._snapshot.predictions.of(answer, self.framing.region, anomaly)
 
     def _recognise(self, image: ImageFile, pixels: PixelsBySize, stage: Stage) -> Answer:
         scorer = self._scorer
@@ -121,7 +103,7 @@ class Model:
         distances = inspector.bank.distances(patches)
         finding = inspector.finding(score_of(distances))
         heatmap = heatmap_of(distances).round(4).tolist() if self._heatmap else None
-        anomaly = Anomaly(score=finding.score, threshold=inspector.threshold, heatmap=heatmap)
+        anomaly = Anomaly(score=float(finding.score), threshold=inspector.threshold, heatmap=heatmap)
         return self._scorer.inspected(features, pixels, finding), anomaly
 
     def embedding(self, image: ImageFile) -> tuple[str, Floats]:

@@ -31,6 +31,7 @@ from pedcc.services.versions.expert_sums import (
     pool_experts,
 )
 from pedcc.services.versions.image_sums import ImageSums, StoredFeatures, photos_of, sum_images
+from pedcc.services.versions.predictions import Predictions
 
 
 class Sums(NamedTuple):
@@ -54,13 +55,9 @@ class Snapshot:
         return inspector_of(self.bank, self.description, self.ensemble.labels) if self.ensemble else None
 
     @cached_property
-    def groups(self) -> dict[str, list[int]]:
-        """The positions of each group's classes."""
-        found = defaultdict[str, list[int]](list)
-        for position, label in enumerate(self.ensemble.labels if self.ensemble else ()):
-            if group := self.description.classes[label].group:
-                found[group].append(position)
-        return dict(found)
+    def predictions(self) -> Predictions:
+        labels, described = self.ensemble.labels if self.ensemble else (), self.description
+        return Predictions(self.version.number, labels, described.classes, described.settings.accept_above)
 
     def unread(self) -> list[LazyNetwork]:
         networks = (member.network for member in self.ensemble.members) if self.ensemble else ()
