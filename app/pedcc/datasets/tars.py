@@ -37,7 +37,7 @@ def tar_members(file: IO[bytes], size: int, encoding: str, allowance: Allowance)
         entries = 0
         while info := archive.next():
             archive.members.clear()  # type: ignore[attr-defined]
-            entries += 1
+            entries, stream.header_bytes = entries + 1, 0
             allowance.check_entries(entries)
             allowance.check_unpacking(size, info.offset_data + info.size)
             if not info.isdir():
@@ -46,7 +46,7 @@ def tar_members(file: IO[bytes], size: int, encoding: str, allowance: Allowance)
         # tarfile takes a missing or garbled header for the end of the archive.
         if not stream.at_end_marker:
             raise tarfile.ReadError("it stops before its end marker")
-        while stream.read(_CHUNK):  # the compression's checksum comes last
+        while stream.content(_CHUNK):  # the compression's checksum comes last
             pass
     allowance.unpacked += stream.tell()
 
@@ -56,7 +56,7 @@ def _read(stream: _Stream, info: tarfile.TarInfo) -> bytes:
         raise Invalid("It is a link or another special file. Pack the file itself: tar -h --hard-dereference.")
     # Damage ends the whole archive, since nothing after it can be trusted. `next` reports it.
     try:
-        return b"".join(stream.read(min(_CHUNK, info.size - done)) for done in range(0, info.size, _CHUNK))
+        return b"".join(stream.content(min(_CHUNK, info.size - done)) for done in range(0, info.size, _CHUNK))
     except _DAMAGE as error:
         stream.damage = error
         raise Invalid("The file is damaged inside the archive.") from error
@@ -77,13 +77,19 @@ class _Stream:
         self.tell = file.tell
         self.damage: Exception | None = None
         self.at_end_marker = False
+        self.header_bytes = 0  # of the present member
         self._file = file
         self._packed = packed
         self._allowance = allowance
 
     def read(self, size: int) -> bytes:
-        if not 0 <= size <= _CHUNK:
-            raise TooLarge(f"A header in the tar archive claims {size:,} bytes.")
+        """For tarfile, which reads only headers, and gathers a long one in memory piece by piece."""
+        self.header_bytes += size
+        if size < 0 or self.header_bytes > _CHUNK:
+            raise TooLarge(f"A header in the tar archive claims more than {_CHUNK:,} bytes.")
+        return self.content(size)
+
+    def content(self, size: int) -> bytes:
         self._check(self.tell())
         data = self._file.read(size)
         self.at_end_marker = data == tarfile.NUL * tarfile.BLOCKSIZE
