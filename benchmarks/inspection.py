@@ -55,6 +55,7 @@ def main() -> None:
     parser = protocol.arguments(__doc__)
     parser.add_argument("--masks", type=Path, help="a clone of the magnetic tiles' repository")
     parser.add_argument("--bad", type=int, nargs="*", default=[1, 5, 20], help="numbers of bad examples to try")
+    parser.add_argument("--minutes", type=float, help="for the tuning")
     parser.set_defaults(sets=["tiles", "solar", "screws"])
     options = parser.parse_args()
     masks = masks_in(options.masks) if options.masks else {}
@@ -72,7 +73,7 @@ def main() -> None:
                 row(name, step, *asked(client, test, masks), seconds, "")
             for part in datasets.in_tasks(bad, 5):
                 client.learn(datasets.as_zip(part))
-            report, minutes, gigabytes = tuned(service, client)
+            report, minutes, gigabytes = tuned(service, client, minutes=options.minutes)
             state = f"tuned {report.after.encoder}" if report.published else "kept"
             row(name, f"all, {state}", *asked(client, test, masks), 60 * minutes, gigabytes)
 
