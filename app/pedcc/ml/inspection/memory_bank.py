@@ -1,4 +1,4 @@
-"""A core set of the good parts' patches, as in PatchCore (Roth and others, 2022), under a Mahalanobis distance."""
+"""A core set of the good parts' patches, as in PatchCore, under a Mahalanobis distance."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -16,7 +16,7 @@ _THRESHOLDS = 0.9999, 0.9995, 0.999, 0.998, 0.995, 0.99, 0.98, 0.97, 0.95, 0.9, 
 def acceptance_report(confidences: Floats, right: NDArray[np.bool_], max_error: float) -> AcceptanceReport:
     """An unknown image has the confidence −1.
 
-    Thresholds are tried from the top, and the first that fails ends the search (Angelopoulos and others, 2021).
+    Thresholds are tried from the top, and the first that fails ends the search.
     Taking the lowest that passes anywhere would pick a lucky one.
     """
     needed, rows, best, failed = math.ceil(math.log(1 - _SURE) / math.log(1 - max_error)), [], None, False
