@@ -29,7 +29,8 @@ class Shop:
             stock(folder, name, experts, None)
         self.backend = Backend(Settings(data_dir=folder / "data", **settings))
         self.models = ModelCache(self.backend, Encoders(folder))
-        self.collections, self.contents = CollectionAdmin(self.backend, Mock(), None), Contents(self.backend)
+        self.collections = CollectionAdmin(self.backend, Mock(), None, Mock())
+        self.contents = Contents(self.backend)
 
     def get(self, name):
         return self.models.get(name, self.backend.catalogue.latest(name))

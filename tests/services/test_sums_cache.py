@@ -165,5 +165,5 @@ def test_nothing_of_a_purged_expert_or_a_deleted_collection_stays_in_the_cache(s
     shop.load()
     clean_up(shop.backend)
     assert len(shop.pools) == 1
-    CollectionAdmin(shop.backend, Mock(), None).delete("default")
+    CollectionAdmin(shop.backend, Mock(), None, Mock()).delete("default")
     assert shop.pools == []

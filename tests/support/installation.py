@@ -41,7 +41,7 @@ class Installation:
         encoders = self.context.encoders
         encoders._loaded = _ENCODERS
         self.contents, self.library = Contents(backend), ImageLibrary(backend)
-        self.collections = CollectionAdmin(backend, SimpleNamespace(forget=lambda _: None), encoders.default)
+        self.collections = CollectionAdmin(backend, mock.Mock(), encoders.default, dispatch=lambda: None)
         self._intake = Intake(backend, Decoder(), encoders.default, SimpleNamespace(dispatch=lambda: None))
         self.retraining = Retraining(backend, SimpleNamespace(dispatch=lambda: None))
         trainer = SimpleNamespace(run=self._train, keep_warm=lambda: None)
