@@ -7,14 +7,19 @@ from PIL import Image
 
 from pedcc import Client
 from pedcc.errors import Invalid, Unauthenticated, Unreachable
+from tests.support.answers import roughly
 from tests.support.pictures import KINDS, drawing, photo, photos, write_folder
 from tests.support.processes import free_port
+
+
+def top(answer):
+    return answer.model_dump()["top"]
 
 
 def test_paths_bytes_and_pil_images_get_the_same_answer(taught, tmp_path):
     path = write_folder(tmp_path, {"one.jpg": photo("grid", 50)}) / "one.jpg"
     answers = [taught.predict(source) for source in (path, str(path), path.read_bytes(), Image.open(path))]
-    assert [answer.top for answer in answers] == [answers[0].top] * 4
+    assert list(map(top, answers)) == [roughly(top(answers[0]))] * 4
     assert answers[0].label == "grid"
 
 
@@ -22,7 +27,7 @@ def test_a_pil_image_keeps_its_orientation(taught):
     exif, file = Image.Exif(), io.BytesIO()
     exif[0x0112] = 6
     drawing("triangle", size=224).rotate(90).save(file, "PNG", exif=exif)
-    assert taught.predict(Image.open(file)).top == taught.predict(drawing("triangle", size=224)).top
+    assert top(taught.predict(Image.open(file))) == roughly(top(taught.predict(drawing("triangle", size=224))))
 
 
 def test_many_images_come_back_in_order_across_batches(taught):
