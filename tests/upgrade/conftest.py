@@ -7,7 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from pedcc.ml.encoders import openvino_runtime
 from tests.support.installation import Installation
+
+_IN_FLOAT = {}
 
 
 @pytest.fixture(scope="session")
@@ -26,8 +29,11 @@ def said(released):
 
 
 @pytest.fixture
-def upgraded(released, said, tmp_path):
+def upgraded(released, said, tmp_path, monkeypatch):
+    """Its features came from int8. It goes on in float, which is another runtime and the same on every CPU."""
+    monkeypatch.setattr(openvino_runtime, "INT8_MODEL", "absent.xml")
     shutil.copytree(released / "data", tmp_path / "data")
     with Installation(tmp_path, encoder="fast") as installation:
+        installation.context.encoders._loaded = _IN_FLOAT
         installation.backend.tasks.cancel(said["tasks"]["queued"]["id"])
         yield installation

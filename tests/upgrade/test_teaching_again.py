@@ -57,11 +57,11 @@ def test_part_of_the_photos_with_new_ones_and_then_the_rest(upgraded):
 
 
 def test_a_photo_under_another_label_moves_and_can_be_moved_back(upgraded):
-    task = upgraded.learn({"disc/0.jpg": photo("stripes", 0)})  # which two experts hold
-    assert outcome(task) == (1, 0, 1)
-    assert upgraded.counts() == TAUGHT | {"disc": 11, "stripes": 11}
+    task = upgraded.learn(photos("stripes", each=7, start=1) | {"disc/0.jpg": photo("stripes", 0)})  # in two experts
+    assert outcome(task) == (1, 7, 1)
+    assert upgraded.counts() == DISTINCT | {"disc": 11, "stripes": 7}
     upgraded.contents.undo(task.id)
-    assert upgraded.counts() == TAUGHT | {"stripes": 12}
+    assert upgraded.counts() == DISTINCT
 
 
 def test_a_photo_that_was_taught_twice_stays_until_both_tasks_are_undone(upgraded, said):

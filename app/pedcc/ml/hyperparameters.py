@@ -147,5 +147,6 @@ COPY_LEAST_COSINE = 0.75  # of the features; only a safeguard, since noise moves
 SAME_RUNTIME_DISTANCE = 0.001
 OTHER_RUNTIME_DISTANCE = 0.04  # int8 moves a photo by about 0.015, and few by more than this
 OTHER_RUNTIME_RATIO = 0.6  # to the next stored photo's distance; a stranger is about as far from both
+OTHER_RUNTIME_SPREAD = 1.5  # times the median distance of the clear matches
 # A folder that is taught again matches in bulk, and chance does not: at least this share, and this many.
 OTHER_RUNTIME_QUORUM = 0.25, 3

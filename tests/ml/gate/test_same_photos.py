@@ -41,6 +41,13 @@ def test_another_runtime_finds_its_files_among_strangers(photos):
     assert same_photos(moved(photos[20:], 0.015), photos[:20]) == {}
 
 
+@pytest.mark.parametrize("count", [1, 2])
+@pytest.mark.parametrize("photos", [PHOTOS, PARTS], ids=["photos", "parts"])
+def test_a_correction_is_found_in_a_folder_from_another_runtime(photos, count):
+    assert same_photos(moved(photos, 0.015), photos[:count]) == each_to_itself(count)
+    assert same_photos(moved(photos[count:], 0.015), photos[:count]) == {}
+
+
 def test_a_runtime_that_leaves_a_few_photos_unmoved_loses_none():
     assert same_photos(moved(PHOTOS, np.geomspace(0.0005, 0.02, 40)), PHOTOS) == each_to_itself(40)
 

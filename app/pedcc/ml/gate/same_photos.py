@@ -7,6 +7,7 @@ from pedcc.ml.hyperparameters import (
     OTHER_RUNTIME_DISTANCE,
     OTHER_RUNTIME_QUORUM,
     OTHER_RUNTIME_RATIO,
+    OTHER_RUNTIME_SPREAD,
     SAME_RUNTIME_DISTANCE,
 )
 
@@ -23,16 +24,27 @@ def same_photos(new: Floats, stored: Floats) -> dict[int, int]:
     # A file that was stored twice must not pass for its own look-alike.
     firsts = np.sort(np.unique(stored.reshape(len(stored), -1), axis=0, return_index=True)[1])
     kept = _directions(stored[firsts])
-    blocks = [_nearest_two(_directions(new[at : at + _BLOCK]), kept) for at in range(0, len(new), _BLOCK)]
+    photos, (share, least) = _directions(new), OTHER_RUNTIME_QUORUM
+    if len(kept) < least <= len(photos):
+        # Too few for a quorum, as in a correction. Each of them has to stand out among the new photos instead.
+        return {row: int(firsts[at]) for at, row in _matches(kept, photos, len(kept)).items()}
+    quorum = max(share * min(len(photos), len(kept)), least)
+    return {row: int(firsts[at]) for row, at in _matches(photos, kept, quorum).items()}
+
+
+def _matches(photos: Floats, kept: Floats, quorum: float) -> dict[int, int]:
+    blocks = [_nearest_two(photos[at : at + _BLOCK], kept) for at in range(0, len(photos), _BLOCK)]
     nearest, distances, runners_up = (np.concatenate(part) for part in zip(*blocks, strict=True))
     equal = distances <= SAME_RUNTIME_DISTANCE
     # Another runtime moves a photo as far as the next part on a belt lies, so a match must also stand out.
-    clear = (distances <= OTHER_RUNTIME_DISTANCE) & (distances <= OTHER_RUNTIME_RATIO * runners_up)
-    sure, likely = (_one_to_one(np.flatnonzero(rows), firsts[nearest], distances) for rows in (equal, equal | clear))
-    share, least = OTHER_RUNTIME_QUORUM
+    clear = equal | ((distances <= OTHER_RUNTIME_DISTANCE) & (distances <= OTHER_RUNTIME_RATIO * runners_up))
+    sure, likely = (_one_to_one(np.flatnonzero(rows), nearest, distances) for rows in (equal, clear))
     # If most matches are exact, the runtime is the same, and the rest are look-alikes.
-    is_other_runtime = len(likely) > 2 * len(sure) and len(likely) >= max(share * min(len(new), len(kept)), least)
-    return likely if is_other_runtime else sure
+    if len(likely) <= 2 * len(sure) or len(likely) < quorum:
+        return sure
+    # The matches tell how far this runtime moves a photo. That also finds one that lies beside its look-alike.
+    usual = min(OTHER_RUNTIME_SPREAD * float(np.median(distances[list(likely)])), OTHER_RUNTIME_DISTANCE)
+    return _one_to_one(np.flatnonzero(clear | (distances <= usual)), nearest, distances)
 
 
 def _directions(features: Floats) -> Floats:
