@@ -11,7 +11,7 @@ from tests.support.answers import refused
 from tests.support.pictures import photo, photos, zipped
 
 OPEN = {"/healthz", "/readyz"}
-PREDICT = {"/predict", "/predict/batch", "/me"}
+PREDICT = {"/predict", "/predict/batch", "/predict/picture", "/me"}
 ALLOWED = {
     "predict": PREDICT.__contains__,
     "teach": lambda path: not path.startswith(("/admin", "/export", "/metrics", "/rebuilds")),

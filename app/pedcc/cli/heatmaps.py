@@ -9,10 +9,7 @@ from pedcc.client.folders import reading
 from pedcc.errors import Conflict, Invalid
 from pedcc.imaging.decoder import Decoder
 from pedcc.imaging.overlay import overlaid
-from pedcc.imaging.pixel_range import choose_pixel_range
 from pedcc.schemas.predictions import Prediction
-
-_LONGEST_SIDE = 1024
 
 
 class Overlays:
@@ -30,10 +27,7 @@ class Overlays:
                 "Name their label with: pedcc collections set NAME --normal LABEL"
             )
         with reading(file), file.open("rb") as opened:
-            extent = self._decoder.extent(opened)
-            image = self._decoder.upright(
-                opened, _LONGEST_SIDE, extent and choose_pixel_range([extent]), prediction.region
-            )
+            image = self._decoder.for_viewing(opened, prediction.region)
         target = self._folder / file.parent.resolve().relative_to(self._root) / f"{file.name}{suffix}{HEATMAP_ENDING}"
         try:
             target.parent.mkdir(parents=True, exist_ok=True)

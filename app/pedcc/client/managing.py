@@ -8,7 +8,7 @@ from typing import Any
 
 from pedcc.client.base import BaseClient, step
 from pedcc.errors import NotFound
-from pedcc.schemas.catalogue import ClassInfo, CollectionInfo, ExpertInfo, VersionInfo
+from pedcc.schemas.catalogue import ClassInfo, CollectionInfo, ExpertInfo, ListedVersion, VersionInfo
 from pedcc.schemas.common import Page
 from pedcc.schemas.keys import KeyInfo, NewKey, Role
 
@@ -46,8 +46,8 @@ class Managing(BaseClient):
     def remove_expert(self, expert_id: str, *, purge: bool = False) -> VersionInfo:
         return self._call(VersionInfo, "DELETE", f"/admin/experts/{step(expert_id)}", purge=purge)
 
-    def versions(self) -> Iterator[VersionInfo]:
-        return self._list(Page[VersionInfo], "/admin/versions")
+    def versions(self) -> Iterator[ListedVersion]:
+        return self._list(Page[ListedVersion], "/admin/versions")
 
     def restore_version(self, version: int) -> VersionInfo:
         return self._call(VersionInfo, "POST", f"/admin/versions/{version:d}/restore")

@@ -18,7 +18,7 @@ from pedcc.errors import Invalid, PedccError, TooLarge, Unavailable, whole_insta
 from pedcc.imaging.colour import to_srgb
 from pedcc.imaging.jpeg_end import with_end_marker
 from pedcc.imaging.opening import Picture, opened
-from pedcc.imaging.pixel_range import Extent, PixelRange
+from pedcc.imaging.pixel_range import Extent, PixelRange, choose_pixel_range
 from pedcc.imaging.rasters import Raster
 from pedcc.imaging.regions import ON_ITS_SIDE, Region, cropped
 
@@ -33,7 +33,7 @@ _UPRIGHT: dict[object, Image.Transpose] = {
 }
 _PIXEL_BYTES = 4  # of an 8-bit image in Pillow
 _DEEP_PIXEL_BYTES = 8  # 16-bit RGBA; images with more must have fewer pixels
-_THUMBNAIL_SIDE = 192
+_THUMBNAIL_SIDE, _VIEWING_SIDE = 192, 1024
 _MACHINE_FAULTS = (errno.EIO, errno.EMFILE, errno.ENFILE, errno.ENOSPC, errno.ESTALE)
 
 
@@ -77,9 +77,12 @@ class Decoder:
     ) -> tuple[Pixels, bytes]:
         """What `decode` gives, and a small JPEG in the image's own proportions."""
         square, thumbnail = self._rendered(file, size, pixel_range, region, thumbnail=_THUMBNAIL_SIDE)
-        thumbnail.info = {}
-        thumbnail.save(jpeg := io.BytesIO(), "JPEG", quality=80)
-        return np.asarray(square), jpeg.getvalue()
+        return np.asarray(square), to_jpeg(thumbnail)
+
+    def for_viewing(self, file: IO[bytes], region: Region | None = None) -> Image.Image:
+        """Upright and of a screen's size. A deep image is scaled by its own range."""
+        extent = self.extent(file)
+        return self.upright(file, _VIEWING_SIDE, extent and choose_pixel_range([extent]), region)
 
     def upright(
         self, file: IO[bytes], longest: int, pixel_range: PixelRange | None = None, region: Region | None = None
@@ -163,6 +166,13 @@ class Decoder:
             with self._released:
                 self._free_pixels += pixels
                 self._released.notify()
+
+
+def to_jpeg(image: Image.Image) -> bytes:
+    """With none of its metadata."""
+    image.info = {}
+    image.save(jpeg := io.BytesIO(), "JPEG", quality=80)
+    return jpeg.getvalue()
 
 
 def squeezed(image: Image.Image, size: Size) -> Image.Image:

@@ -1,5 +1,6 @@
 """Read what collections hold, now or at an earlier version."""
 
+import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from pedcc.registry.paging import read_page
 from pedcc.registry.tables import (
     classes,
     collections,
+    encoders,
     examples,
     experts,
     held_at,
@@ -23,7 +25,15 @@ from pedcc.registry.tables import (
     spanning,
     versions,
 )
-from pedcc.schemas.catalogue import ClassInfo, ClassQuery, CollectionSettings, ExpertInfo, ReviewMode, VersionInfo
+from pedcc.registry.tuned_encoders import artifact_of
+from pedcc.schemas.catalogue import (
+    ClassInfo,
+    ClassQuery,
+    CollectionSettings,
+    ExpertInfo,
+    ListedVersion,
+    ReviewMode,
+)
 from pedcc.schemas.common import Box, ListQuery, Page
 
 _LATEST = sa.select(collections.c.id, collections.c.version).where(collections.c.name == sa.bindparam("name"))
@@ -154,13 +164,26 @@ class Catalogue:
                 row.review,
             )
 
-    def versions(self, query: ListQuery) -> Page[VersionInfo]:
+    def versions(self, query: ListQuery) -> Page[ListedVersion]:
         listed = sa.select(versions, versions.c.number.label("position")).join_from(versions, collections)
+        own = sa.select(collections.c.id).filter_by(name=query.collection).scalar_subquery()
+        sound = sa.select(encoders.c.artifact).filter_by(collection_id=own, tainted=False)
+        purged = (
+            sa.select(outputs.c.since, outputs.c.until)
+            .join(experts)
+            .where(experts.c.collection_id == own, experts.c.purged)
+        )
         with self._database.read() as connection:
-            rows, cursor = read_page(
-                connection, listed.where(collections.c.name == query.collection), query, newest_first=True
+            rows, cursor = read_page(connection, listed.where(collections.c.id == own), query, newest_first=True)
+            usable, spans = {None, *connection.scalars(sound)}, set(connection.execute(purged))
+
+        def info(row: sa.RowMapping) -> ListedVersion:
+            lost = any(since <= row["number"] < (until or math.inf) for since, until in spans)
+            return ListedVersion(
+                **row, version=row["number"], restorable=artifact_of(row["encoder"]) in usable and not lost
             )
-        return Page(items=[VersionInfo(**row, version=row["number"]) for row in rows], next=cursor)
+
+        return Page(items=list(map(info, rows)), next=cursor)
 
     def classes(self, query: ClassQuery, only: str | None = None) -> Page[ClassInfo]:
         with self._database.frozen() as connection:

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from pedcc.errors import Conflict, Invalid, NotFound, Unauthenticated
 from pedcc.registry.database import Database
 from pedcc.registry.paging import read_page
-from pedcc.registry.tables import collections, keys, summaries, tasks
+from pedcc.registry.tables import collections, examples, keys, summaries, tasks
 from pedcc.schemas.catalogue import TuningMode
 from pedcc.schemas.common import ListQuery, Page
 from pedcc.schemas.keys import ADMIN_KEY_ID
@@ -19,7 +19,19 @@ from pedcc.schemas.tasks import ENDED, EvaluationQuery, Kind, RebuildRequest, Ta
 
 WAITING = {"status": "queued", "owner": None}
 
-_WITH_SUMMARY = sa.select(tasks, *(c for c in summaries.c if c.name != "report")).join_from(tasks, summaries)
+_IN_EFFECT = sa.or_(
+    *(
+        sa.exists().where(column == task, examples.c.until.is_(None))
+        for column, task in (
+            (examples.c.task_id, tasks.c.id),
+            (examples.c.displaced_by, tasks.c.id),
+            (examples.c.expert_id, tasks.c.expert_id),
+        )
+    )
+).label("in_effect")
+_WITH_SUMMARY = sa.select(tasks, _IN_EFFECT, *(c for c in summaries.c if c.name != "report")).join_from(
+    tasks, summaries
+)
 
 
 @dataclass(frozen=True)

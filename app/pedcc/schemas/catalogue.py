@@ -88,6 +88,11 @@ class VersionInfo(BaseModel):
     created_at: datetime
 
 
+class ListedVersion(VersionInfo):
+    task_id: str | None = Field(None, description="That made it. Any other change is the admin key's.")
+    restorable: bool = Field(True, description="False if a purge or later tunings have erased a part of it.")
+
+
 class CollectionSettings(BaseModel):
     scoring: Scoring = "gated"
     unknown_rate: float | None = None

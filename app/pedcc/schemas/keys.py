@@ -32,3 +32,4 @@ class NewKey(KeyInfo):
 class Identity(BaseModel):
     role: Role | Literal["admin"]
     collection: str | None
+    collections: list[str] = Field([], description="Those that exist and that it may ask.")

@@ -116,6 +116,7 @@ class Task(BaseModel):
     version: int | None
     error: str | None
     attempts: int
+    in_effect: bool = Field(False, description="Whether an undo would change anything.")
     key_id: str | None = Field(None, description="Of the key that sent it, or `admin`. Null if it started by itself.")
     key_name: str | None = None
     created_at: datetime

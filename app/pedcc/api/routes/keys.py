@@ -18,9 +18,11 @@ own_key = APIRouter(tags=["Keys"])
 
 
 @own_key.get("/me")
-async def identify(caller: Annotated[Caller, Depends(Needs(None, in_queried_collection=False))]) -> Identity:
+def identify(
+    gateway: Services, caller: Annotated[Caller, Depends(Needs(None, in_queried_collection=False))]
+) -> Identity:
     """What the key that was sent may do."""
-    return Identity(role=caller.role, collection=caller.collection)
+    return Identity(role=caller.role, collection=caller.collection, collections=gateway.collections.open_to(caller))
 
 
 @router.post("", status_code=201, openapi_extra=json_body(KeyRequest))

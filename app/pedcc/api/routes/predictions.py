@@ -2,10 +2,11 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Request
+from fastapi import APIRouter, Depends, Query, Request, Response
 
-from pedcc.api.dependencies import Needs, Services
+from pedcc.api.dependencies import InCollection, Needs, Services
 from pedcc.api.hangups import while_connected
+from pedcc.api.responses import PRIVATE, answers
 from pedcc.api.uploads import IMAGE_BODY, IMAGES_BODY, many_images, one_image
 from pedcc.schemas.predictions import BatchResult, Prediction, PredictQuery
 from pedcc.services.auth.access import Caller
@@ -35,3 +36,12 @@ async def predict_batch(
         return BatchResult(
             results=await while_connected(request, gateway.predictor.predict_batch(query, files, caller.key_id))
         )
+
+
+@router.post("/picture", openapi_extra=IMAGE_BODY, **answers("image/jpeg"))
+async def picture(request: Request, gateway: Services, caller: Asker, query: InCollection) -> Response:
+    """The image as a JPEG that any browser shows. Nothing is kept."""
+    gateway.predictor.check_room()
+    async with one_image(request, gateway) as file:
+        data = await while_connected(request, gateway.predictor.picture(file))
+    return Response(data, media_type="image/jpeg", headers=PRIVATE)

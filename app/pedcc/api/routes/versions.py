@@ -5,14 +5,14 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from pedcc.api.dependencies import ADMIN, InCollection, Services
-from pedcc.schemas.catalogue import VersionInfo
+from pedcc.schemas.catalogue import ListedVersion, VersionInfo
 from pedcc.schemas.common import ListQuery, Page
 
 router = APIRouter(prefix="/admin/versions", tags=["Versions"], dependencies=[ADMIN])
 
 
 @router.get("")
-def list_versions(gateway: Services, query: Annotated[ListQuery, Query()]) -> Page[VersionInfo]:
+def list_versions(gateway: Services, query: Annotated[ListQuery, Query()]) -> Page[ListedVersion]:
     """Newest first."""
     return gateway.contents.versions(query)
 

@@ -17,7 +17,7 @@ from pedcc.ml.encoders.spec import (
 from pedcc.registry.collections import Collections
 from pedcc.schemas.catalogue import CollectionChange, CollectionInfo, CollectionSettings, NewCollection
 from pedcc.schemas.common import WHOLE_IMAGE, Page, Paging
-from pedcc.services.auth.access import Access
+from pedcc.services.auth.access import Access, Caller
 from pedcc.services.backend import Backend
 from pedcc.services.erasing import erase_folders, erase_local_copies, erase_unlisted_reviews
 from pedcc.services.versions import sums_cache
@@ -40,6 +40,11 @@ class CollectionAdmin:
 
     def page(self, paging: Paging) -> Page[CollectionInfo]:
         return self._collections.page(paging)
+
+    def open_to(self, caller: Caller) -> list[str]:
+        return (
+            sorted(filter(caller.may_open, self._backend.catalogue.every_latest())) if caller.role != "monitor" else []
+        )
 
     def get(self, name: str) -> CollectionInfo:
         return self._collections.get(name)

@@ -2,7 +2,7 @@
 
 from pedcc.registry.editor import Editor
 from pedcc.registry.purging import purge_expert
-from pedcc.schemas.catalogue import ClassChange, ClassInfo, ClassQuery, ExpertInfo, VersionInfo
+from pedcc.schemas.catalogue import ClassChange, ClassInfo, ClassQuery, ExpertInfo, ListedVersion, VersionInfo
 from pedcc.schemas.common import ListQuery, Page
 from pedcc.services.backend import Backend
 from pedcc.services.erasing import erase_purged
@@ -44,7 +44,7 @@ class Contents:
     def undo(self, task_id: str) -> VersionInfo:
         return self._editor.undo(task_id)
 
-    def versions(self, query: ListQuery) -> Page[VersionInfo]:
+    def versions(self, query: ListQuery) -> Page[ListedVersion]:
         return self._catalogue.versions(query)
 
     def restore(self, collection: str, version: int) -> VersionInfo:

@@ -9,7 +9,7 @@ from itertools import product
 from pedcc.datasets.limits import check_file_size
 from pedcc.datasets.members import SentFile
 from pedcc.errors import FILE_FAULTS, Damaged, Invalid, TooLarge, Unavailable
-from pedcc.imaging.decoder import Decoder
+from pedcc.imaging.decoder import Decoder, to_jpeg
 from pedcc.registry.catalogue import Version
 from pedcc.schemas.predictions import NamedError, NamedPrediction, Prediction, PredictQuery
 from pedcc.services.backend import Backend
@@ -67,6 +67,15 @@ class Predictor:
         return await self._with_one_version(
             query, key_id, lambda answer: self._each(answer, list(product(files, regions)))
         )
+
+    async def picture(self, file: SentFile) -> bytes:
+        """A JPEG for a browser, which cannot show every format that is read."""
+
+        def render() -> bytes:
+            check_file_size(file.size, self._backend.settings.max_image_bytes)
+            return to_jpeg(self._decoder.for_viewing(file.open()))
+
+        return await asyncio.get_running_loop().run_in_executor(self._threads, render)
 
     def close(self) -> None:
         self._threads.shutdown(cancel_futures=True)

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from pedcc.errors import Unavailable
-from pedcc.imaging.decoder import Decoder
+from pedcc.imaging.decoder import Decoder, to_jpeg
 from pedcc.imaging.regions import Region
 from pedcc.ml.gate.near_copies import groups, sketch
 from pedcc.registry.reviews import NewReview
@@ -99,11 +99,12 @@ class Keeper:
 
     def _files(self, answered: Answered) -> tuple[bytes, bytes]:
         """The image to teach, and a thumbnail of what was looked at."""
-        thumbnail = _saved(self._decoder.upright(io.BytesIO(answered.file), _THUMBNAIL_SIDE, *answered.framing), "JPEG")
+        thumbnail = to_jpeg(self._decoder.upright(io.BytesIO(answered.file), _THUMBNAIL_SIDE, *answered.framing))
         if answered.framing.region == answered.own_region:
             return answered.file, thumbnail
         crop = self._decoder.upright(io.BytesIO(answered.file), _CROP_SIDE, *answered.framing)
-        return _saved(_placed(crop, answered.own_region or WHOLE_IMAGE), "PNG"), thumbnail
+        _placed(crop, answered.own_region or WHOLE_IMAGE).save(file := io.BytesIO(), "PNG")
+        return file.getvalue(), thumbnail
 
 
 def _placed(crop: Image.Image, region: Region) -> Image.Image:
@@ -113,9 +114,3 @@ def _placed(crop: Image.Image, region: Region) -> Image.Image:
     canvas = Image.new("RGB", (across, down), "white")
     canvas.paste(crop.resize((round(across * width), round(down * height))), (round(across * x), round(down * y)))
     return canvas
-
-
-def _saved(image: Image.Image, kind: str) -> bytes:
-    image.info = {}
-    image.save(file := io.BytesIO(), kind)
-    return file.getvalue()
