@@ -54,7 +54,7 @@ def with_images(service: Service, page: Page, items: list[Item], phone: bytes, f
         choose(page, "Choose a folder", folder)
         page.get_by_text(f"{len(items)} images").wait_for()
         press(page, "Teach")
-        page.get_by_text("Closest pairs").wait_for()
+        page.get_by_text("photos scored").wait_for()
 
     def own_network(architecture: str) -> object:
         return service.client(architecture).learn(few, architecture=architecture, epochs=1, replace=True)

@@ -43,7 +43,7 @@ def test_the_console_signs_in(browser, url, slash):
     with watched_page(browser, url.removesuffix(PREFIX)) as page:
         page.goto(f"{url}{slash}#key={ADMIN_KEY}")
         go(page, "Settings")
-        assert page.url == f"{url}/#/settings"
+        assert page.url == f"{url}/#/settings?collection=default"
 
 
 def test_the_docs_try_a_route_and_ask_no_other_server(browser, url):

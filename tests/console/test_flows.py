@@ -1,25 +1,8 @@
-import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import choose, go, press
+from tests.support.browser import choose, deliver, go, press, sees, unfold
 from tests.support.pictures import photo, photos, write_folder, zipped
 from tests.support.processes import ADMIN_KEY
-
-PAGES = ["Teach", "Try", "Classes", "Tasks", "Experts", "History", "Settings"]
-DELIVER = """(target, [type, name, bytes]) => {
-  const data = new DataTransfer();
-  data.items.add(new File([new Uint8Array(bytes)], name));
-  target.dispatchEvent(type === "drop" ? new DragEvent(type, {dataTransfer: data, bubbles: true})
-    : new ClipboardEvent(type, {clipboardData: data, bubbles: true}));
-}"""
-
-
-def deliver(page, how, name, data):
-    page.locator(".drop").evaluate(DELIVER, [how, name, list(data)])
-
-
-def sees(page, text):
-    expect(page.get_by_text(text).first).to_be_visible()
 
 
 def test_signing_in_by_keyboard_and_a_lesser_key_sees_less(visitor, client):
@@ -43,11 +26,13 @@ def test_from_a_folder_to_an_answer_and_a_correction(page, client, tmp_path):
     sees(page, "not an image")
     press(page, "Teach")
     sees(page, "Learned 2 classes from 16 images")
+    unfold(page)
     expect(page.get_by_role("img", name="Confusions")).to_be_visible()
     press(page, "Try it")
-    deliver(page, "paste", "a.jpg", photo("disc", 50))
+    sees(page, "Drop or paste")
+    deliver(page, {"a.jpg": photo("disc", 50)}, "paste")
     expect(page.locator(".verdict")).to_have_text("disc")
-    deliver(page, "drop", "b.jpg", photo("cross"))
+    deliver(page, {"b.jpg": photo("cross")})
     expect(page.locator(".verdict")).to_have_text("Unknown")
     press(page, "Teach it as grid")
     expect(page.locator(".verdict")).to_have_text("grid")
@@ -56,7 +41,7 @@ def test_from_a_folder_to_an_answer_and_a_correction(page, client, tmp_path):
 
 def test_an_ambiguous_archive_offers_its_readings(page):
     nested = {name.replace("/", "/day1/"): data for name, data in photos("disc", "grid", each=2).items()}
-    deliver(page, "drop", "nested.zip", zipped(nested))
+    deliver(page, {"nested.zip": zipped(nested)})
     press(page, "Use the top folders")
     sees(page, "2 classes, 4 images")
 
@@ -78,52 +63,12 @@ def test_the_camera_teaches_and_asks_and_a_label_stays_text(page, client):
 
 
 def test_a_task_shows_its_progress_and_can_be_cancelled(page, client):
-    task = client.learn(zipped(photos("disc", "grid", each=40)), architecture="lenet", epochs=10_000, wait=False)
+    task = client.learn(zipped(photos("disc", "grid", each=8)), architecture="lenet", epochs=10_000, wait=False)
     page.goto(f"/#/tasks/{task.id}")
-    sees(page, "loss")
+    sees(page, "round")
     press(page, "Cancel the task")
     press(page, "Stop it")
     sees(page, "The task was cancelled")
-
-
-def test_classes_are_searched_changed_and_restored(page, client):
-    client.learn(zipped(photos("disc", "grid", "dots", "cross", each=2)))
-    go(page, "Classes")
-    press(page, "Edit disc")
-    page.get_by_label("Label", exact=True).fill("plate")
-    press(page, "Save")
-    press(page, "Merge dots")
-    page.get_by_label("Into").fill("grid")
-    press(page, "Merge")
-    sees(page, "3 classes")
-    press(page, "Delete cross")
-    press(page, "Cancel")
-    press(page, "Delete grid")
-    press(page, "Delete")
-    page.get_by_label("Search").fill("PLA")
-    sees(page, "1 of 2 classes")
-    assert {entry.label for entry in client.classes()} == {"cross", "plate"}
-    go(page, "Experts")
-    press(page, "Remove the expert for cross, plate")
-    press(page, "Remove")
-    sees(page, "Nothing has been taught yet")
-    go(page, "History")
-    press(page, "Restore version 1")
-    press(page, "Restore")
-    sees(page, "Restored version 1")
-    assert len(list(client.classes())) == 4
-
-
-def test_editing_metadata_keeps_a_long_number_exact(page, client):
-    client.learn(zipped(photos("disc", each=1)))
-    client.set_metadata("disc", {"sscc": 340123450000000017})
-    go(page, "Classes")
-    press(page, "Edit disc")
-    notes = page.get_by_label("Metadata")
-    notes.fill(notes.input_value().replace("}", ', "batch": 9007199254740993}'))
-    press(page, "Save")
-    sees(page, "Done.")
-    assert client.find_class("disc").metadata == {"sscc": 340123450000000017, "batch": 9007199254740993}
 
 
 def test_a_collection_is_created_and_deleted(page, client):
@@ -137,16 +82,6 @@ def test_a_collection_is_created_and_deleted(page, client):
     press(page, "Delete for good")
     sees(page, "For the collection default")
     assert name not in [collection.name for collection in client.collections()]
-
-
-@pytest.mark.parametrize("taught", [False, True])
-def test_every_page_fits_a_phone(page, client, taught):
-    if taught:
-        client.learn(photo("disc"), label="a very long label " * 5)
-    page.set_viewport_size({"width": 360, "height": 700})
-    for name in PAGES:
-        go(page, name)
-        assert page.evaluate("document.documentElement.scrollWidth") == 360, name
 
 
 def test_a_service_that_does_not_answer_is_an_error_with_a_way_on(page):

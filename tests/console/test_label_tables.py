@@ -1,15 +1,10 @@
 import pytest
-from playwright.sync_api import expect
 
-from tests.support.browser import choose, press
+from tests.support.browser import choose, press, sees
 from tests.support.pictures import photo, photos, write_folder, zipped
 
 IMAGES = {"1.jpg": photo("disc"), "2.jpg": photo("disc", 1), "3.jpg": photo("grid"), "4.jpg": photo("grid", 1)}
 TABLE = b"id,label\n1,disc\n2,disc\n3,grid\n4,grid"
-
-
-def sees(page, text):
-    expect(page.get_by_text(text).first).to_be_visible()
 
 
 def test_a_table_added_after_its_archive_labels_it(page, tmp_path):

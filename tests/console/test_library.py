@@ -2,12 +2,8 @@
 
 from playwright.sync_api import expect
 
-from tests.support.browser import choose, go, press
+from tests.support.browser import choose, go, press, sees, unfold
 from tests.support.pictures import photo, photos, write_folder, zipped
-
-
-def sees(page, text):
-    expect(page.get_by_text(text).first).to_be_visible()
 
 
 def settings_of(client):
@@ -43,11 +39,12 @@ def test_a_change_a_rebuild_and_an_expired_report_have_their_pages(page, client)
     first = client.learn(zipped(photos("disc", "grid", each=3)))
     change = client.change_images(remove=[next(client.images()).id])
     go(page, "Settings")
+    unfold(page)
     press(page, "Rebuild")
     press(page, "Start")
     sees(page, "Rebuilt as version 3")
-    go(page, "Tasks")
-    for gist in ("Rebuild", "Removed 1 image"):
+    go(page, "History")
+    for gist in ("Rebuilt", "Removed 1 image"):
         sees(page, gist)
     page.goto(f"/#/tasks/{change.task_id}")
     sees(page, "This made version 2.")
@@ -83,6 +80,7 @@ def test_a_new_collection_says_that_it_keeps_photos_and_takes_a_pixel_range(page
     press(page, "Create")
     sees(page, "It keeps the photos that it is taught.")
     go(page, "Settings")
+    unfold(page)
     page.get_by_label("Black in").fill("0")
     press(page, "Save")
     sees(page, "both black and white")
@@ -93,13 +91,16 @@ def test_a_new_collection_says_that_it_keeps_photos_and_takes_a_pixel_range(page
     press(page, "Change the encoder")
     page.get_by_role("dialog").get_by_label("Encoder").select_option("none")
     press(page, "Change")
+    expect(page.get_by_label("Tune itself")).to_have_count(0)
+    unfold(page)
     sees(page, "Encoder none")
+    expect(page.get_by_label("Scoring")).to_have_count(0)
 
 
 def test_settings_start_a_tuning_and_turn_it_on(page, client):
     client.learn(zipped(photos("disc", "grid", each=3)))
     go(page, "Settings")
-    page.get_by_label("Tune the encoder").check()
+    page.get_by_label("Tune itself").check()
     press(page, "Save")
     sees(page, "Saved.")
     assert next(entry.tuning for entry in client.collections() if entry.name == client.collection) == "auto"

@@ -1,21 +1,9 @@
 """What is typed while an answer is on its way is still there, with the focus, when it has come."""
 
-from contextlib import contextmanager
-
 from playwright.sync_api import expect
 
-from tests.support.browser import choose, go, press
+from tests.support.browser import choose, go, held_back, press, unfold
 from tests.support.pictures import photo, photos, write_folder, zipped
-
-
-@contextmanager
-def held_back(page, address):
-    """The browser's requests to this address leave only at the end of the block."""
-    held = []
-    page.route(address, lambda route: held.append(route))
-    with page.expect_request(address):
-        yield
-    page.unroute(address)  # this lets them go
 
 
 def goes_on_typing(page, field, before, after):
@@ -24,22 +12,9 @@ def goes_on_typing(page, field, before, after):
     expect(field).to_have_value(before + after)
 
 
-def test_a_search_typed_during_a_deletion(page, client):
-    client.learn(zipped(photos("disc", "grid", "dots", each=1)))
-    go(page, "Classes")
-    press(page, "Delete grid")
-    with held_back(page, "**/admin/classes/*"):
-        press(page, "Delete")
-        page.get_by_label("Search").fill("di")
-        assert page.get_by_label("Search").input_value() == "di"
-        assert len(list(client.classes())) == 3
-    expect(page.get_by_text("1 of 2 classes")).to_be_visible()
-    goes_on_typing(page, page.get_by_label("Search"), "di", "sc")
-
-
 def test_a_deletion_that_fails_says_so(page, client):
     client.learn(zipped(photos("disc", each=1)))
-    go(page, "Classes")
+    page.goto("/#/classes/disc")
     page.route("**/admin/classes/*", lambda route: route.abort())
     press(page, "Delete disc")
     press(page, "Delete")
@@ -51,8 +26,9 @@ def test_unsaved_settings_outlast_a_revoked_key_and_stay_in_their_collection(pag
     key = client.create_key("predict")
     page.reload()
     go(page, "Settings")
+    unfold(page)
     page.get_by_label("Scoring").select_option("cosine")
-    rate = page.get_by_label("Percent")
+    rate = page.get_by_label("Percent of usual")
     press(page, f"Revoke {key.id}")
     with held_back(page, "**/admin/keys/*"):
         press(page, "Revoke")
@@ -72,7 +48,7 @@ def test_unsaved_settings_outlast_a_revoked_key_and_stay_in_their_collection(pag
 def test_a_label_typed_while_a_correction_is_learned(page, client, tmp_path):
     client.learn(zipped(photos("disc", "grid", each=3)))
     go(page, "Try")
-    choose(page, "Choose a photo", write_folder(tmp_path, {"a.jpg": photo("cross")}) / "a.jpg")
+    choose(page, "Choose photos", write_folder(tmp_path, {"a.jpg": photo("cross")}) / "a.jpg")
     label = page.get_by_label("Something else?")
     with held_back(page, "**/tasks?*"):
         label.fill("cross")

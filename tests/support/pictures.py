@@ -5,6 +5,7 @@ import tarfile
 import zipfile
 
 import numpy as np
+import pillow_heif
 from PIL import Image, ImageDraw
 
 ENCODER = "balanced:size=96"  # the drawings' own size, at a fifth of the default's work
@@ -39,6 +40,11 @@ def drawing(kind, number=0, size=96):
 def encoded(image, format="PNG", **options):
     file = io.BytesIO()
     image.save(file, format, **options)
+    return file.getvalue()
+
+
+def heic(image):
+    pillow_heif.from_pillow(image).save(file := io.BytesIO())
     return file.getvalue()
 
 

@@ -1,5 +1,6 @@
 // A modal form. It stays open, showing the cause, until its action succeeds or it is dismissed.
 import { fill, h } from "./dom.js";
+import { visit } from "./state.js";
 import { actions, notice } from "./widgets.js";
 
 /** Resolves to whether `action(formData)` was carried out. With no action, it only informs. */
@@ -12,15 +13,27 @@ export function ask({ title, content, verb = "Done", danger = false, action }) {
 
   async function onsubmit(event) {
     event.preventDefault();
-    submit.disabled = true;
+    pending(true);
     try {
       await action?.(new FormData(form));
       dialog.close("done");
     } catch (error) {
       fill(problem, notice("bad", error.message)).hidden = false;
     }
-    submit.disabled = false;
+    pending(false);
+    if (left.aborted && problem.hidden) dialog.close();
   }
+
+  /** What has been sent cannot be called back, so meanwhile nothing dismisses the dialog. */
+  function pending(is) {
+    for (const control of [submit, cancel].filter(Boolean)) control.disabled = is;
+    form.ariaBusy = is;
+    dialog.closedBy = is ? "none" : "closerequest";
+  }
+
+  const left = visit();
+  left.addEventListener("abort", () => submit.disabled || dialog.close());
+  dialog.oncancel = (event) => void (submit.disabled && event.preventDefault()); // for browsers with no `closedBy`
 
   document.body.append(dialog);
   dialog.showModal();

@@ -50,7 +50,8 @@ export function chooser(text, properties, onFiles, style = "") {
   return [button(style, text, () => input.click()), input];
 }
 
-export function picture(selector, file, alt) {
-  const release = (event) => URL.revokeObjectURL(event.target.src);
-  return h(selector, { src: URL.createObjectURL(file), alt, onload: release, onerror: release });
+export function download(blob, name) {
+  const link = h("a", { href: URL.createObjectURL(blob), download: name });
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60000);
 }

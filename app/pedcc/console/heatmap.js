@@ -20,7 +20,8 @@ export function heatMap({ name, rows, columns, strength, colour, describe }) {
   canvas.style.width = `${width}px`;
 
   context.scale(scale, scale);
-  Object.assign(context, { font, textBaseline: "middle", textAlign: "right", fillStyle: getComputedStyle(document.body).color });
+  // A grey that reads on both themes, since a canvas does not follow a change of theme.
+  Object.assign(context, { font, textBaseline: "middle", textAlign: "right", fillStyle: "#777d92" });
   rows.forEach((label, row) => context.fillText(short(label), margin - 6, margin + (row + 0.5) * cell));
   context.save();
   context.rotate(-Math.PI / 2);

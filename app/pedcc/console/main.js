@@ -1,30 +1,34 @@
 // Sign in, frame the pages, and show the one that the address names.
-import { call, everything, refresh, remember, session } from "./api.js";
+import { call } from "./api.js";
 import { fill, h } from "./dom.js";
+import { classPage } from "./pages/class.js";
 import { classesPage } from "./pages/classes.js";
-import { newCollection } from "./pages/collection.js";
-import { expertsPage } from "./pages/experts.js";
+import { newCollection } from "./pages/creating.js";
 import { historyPage } from "./pages/history.js";
+import { reviewPage } from "./pages/review.js";
+import { scorePage } from "./pages/score.js";
 import { settingsPage } from "./pages/settings.js";
-import { taskPage, tasksPage } from "./pages/tasks.js";
+import { taskPage } from "./pages/task.js";
 import { teachPage } from "./pages/teach.js";
 import { tryPage } from "./pages/try.js";
 import { keepingEntries } from "./place.js";
+import { address, addressed, leave, open, refresh, remember, session } from "./state.js";
 import { button, field, notice } from "./widgets.js";
 
+const TEACHERS = ["admin", "teach"];
 const PAGES = [
-  { id: "teach", title: "Teach", roles: ["admin", "teach"], build: teachPage },
-  { id: "try", title: "Try", roles: ["admin", "teach", "predict"], build: tryPage },
-  { id: "classes", title: "Classes", roles: ["admin", "teach"], build: classesPage },
-  { id: "tasks", title: "Tasks", roles: ["admin", "teach"], build: (id) => (id ? taskPage(id) : tasksPage()) },
-  { id: "experts", title: "Experts", roles: ["admin"], build: expertsPage },
-  { id: "history", title: "History", roles: ["admin"], build: historyPage },
+  { id: "teach", title: "Teach", roles: TEACHERS, build: teachPage },
+  { id: "try", title: "Try", roles: [...TEACHERS, "predict"], build: tryPage },
+  { id: "classes", title: "Classes", roles: TEACHERS, build: (label) => (label ? classPage(label) : classesPage()) },
+  { id: "review", title: "Review", roles: TEACHERS, build: reviewPage },
+  { id: "score", title: "Score", roles: TEACHERS, build: scorePage },
+  { id: "tasks", title: "History", roles: TEACHERS, build: (id) => (id ? taskPage(id) : historyPage()) },
   { id: "settings", title: "Settings", roles: ["admin"], build: settingsPage },
 ];
 
 const app = document.getElementById("app");
 const brand = () => h(".brand", {}, h("img", { src: "console/logo.svg", alt: "" }), h("span", {}, "pedcc"));
-let confined = false;
+const failure = (error) => [notice("bad", error.message), h("", {}, button("", "Try again", refresh))];
 let drawn = {};
 
 async function show() {
@@ -33,72 +37,66 @@ async function show() {
     history.replaceState(null, "", location.pathname);
   }
   if (!session.key) return signIn();
-  if (!session.role) {
-    try {
-      if (/[^ -~]/.test(session.key)) throw new Error("That is not a key: it holds characters that no key has.");
-      const { role, collection } = await call("GET", "me");
-      if (role === "monitor") throw new Error("This key only reads metrics.");
-      confined = Boolean(collection);
-      remember({ role, collection: collection ?? session.collection });
-    } catch (error) {
-      return signIn(error.message);
-    }
-  }
+  if (!session.role && !(await identify())) return;
+  const { page: id, subject, collection } = addressed();
+  if (collection && !session.confined) remember({ collection });
   const pages = PAGES.filter((page) => page.roles.includes(session.role));
-  const [, id, argument] = location.hash.split("/");
   const page = pages.find((candidate) => candidate.id === id) ?? pages[0];
-  const subject = [page.id, argument, session.collection].join("/");
+  const place = address(page.id, page.id === id ? subject : undefined);
+  history.replaceState(null, "", place);
   // The same page stays in use until its new content is there.
-  const stays = drawn.subject === subject && drawn.main.isConnected;
-  if (stays) listCollections(app.querySelector(".side select"));
+  const stays = drawn.place === place && drawn.main.isConnected;
+  if (!stays) leave();
   const main = stays ? drawn.main : frame(pages, page);
-  const drawing = (drawn = { subject, page, main });
-  let content;
-  try {
-    content = await page.build(argument);
-  } catch (error) {
-    content = [notice("bad", error.message), h("", {}, button("", "Try again", refresh))];
-  }
+  const drawing = (drawn = { place, page, main });
+  listCollections(app.querySelector(".side select"));
+  const content = await Promise.try(page.build, subject).catch(failure);
   if (drawn === drawing) keepingEntries(main, () => fill(main, content));
+}
+
+async function identify() {
+  if (/[^ -~]/.test(session.key)) return signIn("That is not a key: it holds characters that no key has.");
+  try {
+    const { role, collection, collections } = await call("GET", "me");
+    if (role === "monitor") return signIn("This key only reads metrics.");
+    const isUsable = role !== "predict" || collections.includes(session.collection);
+    remember({ role, confined: Boolean(collection), collection: collection ?? (isUsable ? session.collection : (collections[0] ?? "default")) });
+    return true;
+  } catch (error) {
+    // An outage is no fault of the key.
+    if (error.status === 401) signIn(error.message);
+    else fill(app, h("main.centred", {}, h(".card.stack.sign-in", {}, brand(), failure(error))));
+  }
 }
 
 function frame(pages, page) {
   const main = h("main.stack", { tabIndex: -1 }, h("p.soft.loading", { role: "status" }, "Loading…"));
   fill(app, h(".shell", {}, side(pages, page), main));
-  document.title = `${page.title} · pedcc`;
-  const picking = drawn.page === page && document.activeElement.closest(".picker");
+  document.title = `${page.title} · ${session.collection} · pedcc`;
+  const picking = drawn.page === page && document.activeElement.closest(".side .picker");
   if (!picking) main.focus({ preventScroll: true });
+  scrollTo(0, 0);
   return main;
 }
 
 function side(pages, current) {
-  const links = pages.map((page) => h("a", { href: `#/${page.id}`, "aria-current": page === current ? "page" : null }, page.title));
-  return h("aside.side", {}, h("", {}, brand(), picker(), h("nav", {}, links), button(".quiet", "Sign out", () => signIn())));
-}
-
-/** Only the admin key can list collections. A lesser one types the name. */
-function picker() {
-  const isAdmin = session.role === "admin";
-  const control = isAdmin ? h("select", {}, h("option", {}, session.collection)) : h("input", { value: session.collection, disabled: confined });
-  control.onchange = () => {
-    remember({ collection: control.value.trim() || "default" });
-    history.replaceState(null, "", location.hash.split("/").slice(0, 2).join("/"));
-    refresh();
-  };
-  listCollections(control);
-  return h(".picker", {}, field("Collection", control), isAdmin && button("", "+", newCollection, "New collection"));
+  const links = pages.map((page) => h("a", { href: address(page.id), "aria-current": page === current ? "page" : null }, page.title));
+  const control = h("select", { disabled: session.confined }, h("option", {}, session.collection));
+  control.onchange = () => open(current.id, undefined, control.value);
+  const picker = h(".picker", {}, field("Collection", control), session.role === "admin" && button("", "+", newCollection, "New collection"));
+  return h("aside.side", {}, h("", {}, brand(), picker, h("nav", {}, links), button(".quiet", "Sign out", () => signIn())));
 }
 
 function listCollections(control) {
-  if (session.role !== "admin") return;
-  everything("admin/collections").then((collections) => {
-    const names = new Set([session.collection, ...collections.map(({ name }) => name)].sort());
+  call("GET", "me").then(({ collections }) => {
+    const names = new Set([session.collection, ...collections].sort());
     fill(control, [...names].map((name) => h("option", { selected: name === session.collection }, name)));
   }, () => {}); // the page shows the same error
 }
 
 function signIn(problem) {
   remember({ key: null, role: null });
+  leave();
   const key = h("input", { type: "password", required: true, autocomplete: "current-password" });
   function onsubmit(event) {
     event.preventDefault();

@@ -29,7 +29,7 @@ export function keepingFocus(root, redraw) {
 
 /** Only for a redraw that shows the same things, where a field of the same name means the same. */
 export function keepingEntries(root, redraw) {
-  const fields = [...root.querySelectorAll("input:not([type=file], [type=checkbox]), select, textarea")];
+  const fields = [...root.querySelectorAll("input:not([type=file], [type=checkbox], [type=radio]), select, textarea")];
   const entries = fields.filter((field) => edited.has(field)).map((field) => [tracked(root, field), field.value]);
   keepingFocus(root, () => {
     redraw();

@@ -1,5 +1,7 @@
 // The pieces that pages are made of.
 import { fill, h } from "./dom.js";
+import { address } from "./state.js";
+import { plain } from "./words.js";
 
 export const heading = (title, summary, ...actions) =>
   h("header.row.apart", {}, h("", {}, h("h1", {}, title), h("p.soft", {}, summary)), h(".row", {}, actions));
@@ -16,7 +18,32 @@ export const nothingTaught = () =>
   h(".card.empty.stack.tight", {},
     h("h2", {}, "Nothing has been taught yet"),
     h("p.soft", {}, "A few photos of each class are enough to start."),
-    h("a", { href: "#/teach" }, "Teach the first classes"));
+    h("a", { href: address("teach") }, "Teach the first classes"));
+
+export const figure = (value, meaning) => h(".card", {}, h("strong", {}, value), h("span.soft", {}, meaning));
+
+/** Its content is built when it is first opened. */
+export function details(title, build) {
+  const content = h(".stack");
+  const element = h("details", {}, h("summary", {}, title), content);
+  element.addEventListener("toggle", async () => {
+    if (!content.hasChildNodes()) fill(content, await Promise.try(build).catch((error) => notice("bad", error.message)));
+  });
+  return element;
+}
+
+/** Only the first tiles are built, so that ten thousand stay quick. */
+export function gallery(items, tile, step = 60) {
+  const grid = h(".gallery");
+  const more = button(".quiet", "", extend);
+  function extend() {
+    grid.append(...items.slice(grid.children.length, grid.children.length + step).map(tile));
+    more.hidden = grid.children.length === items.length;
+    fill(more, `Show more (${(items.length - grid.children.length).toLocaleString()} left)`);
+  }
+  extend();
+  return [grid, more];
+}
 
 export function select(name, choices, chosen) {
   const options = Object.entries(choices).map(([value, text]) => h("option", { value, selected: value === chosen }, text));
@@ -65,5 +92,5 @@ export function skippedFiles(skipped) {
   if (!skipped.length) return null;
   return h("details", { open: skipped.length <= 5 },
     h("summary", {}, `${skipped.length.toLocaleString()} skipped`),
-    table(["File", "Why"], skipped, (skip) => [skip.name, skip.reason], 20));
+    table(["File", "Why"], skipped, (skip) => [skip.name, plain(skip.reason)], 20));
 }

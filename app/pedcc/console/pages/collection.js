@@ -1,10 +1,11 @@
 // One collection's settings, its rebuild, its tuning and its deletion.
-import { call, refresh, remember, session } from "../api.js";
+import { call } from "../api.js";
 import { ask, confirmLoss } from "../dialog.js";
 import { count, h } from "../dom.js";
+import { open, refresh, replace, session } from "../state.js";
 import { button, field, select, toast } from "../widgets.js";
 
-const ENCODERS = {
+export const ENCODERS = {
   balanced: "Balanced",
   fast: "Fast: quicker, less accurate",
   accurate: "Accurate: slower, and a larger download",
@@ -12,79 +13,80 @@ const ENCODERS = {
   none: "None: every task trains a whole network",
 };
 const SCORINGS = { gated: "Gated cosine (recommended)", cosine: "Plain cosine, as in the paper" };
-const KEEPING = { "": "The service's default: usually yes", true: "Yes", false: "No" };
-const WHY_KEEP = "Kept photos are stored by the service and in its backups. They can be viewed, exported and learned again on another encoder.";
+const REVIEWS = { off: "None", unsure: "Those that it is unsure about", all: "All" };
+export const WHY_KEEP = "Kept photos are stored by the service and in its backups. They let you see and correct what it was taught, and let it improve by itself.";
 
-export async function newCollection() {
-  let made;
-  await ask({
-    title: "New collection",
-    verb: "Create",
-    content: [
-      h("p.soft", {}, "An independent recogniser, with its own classes and history."),
-      field("Name", h("input", { name: "name", required: true, pattern: "[A-Za-z0-9][A-Za-z0-9_.\\-]{0,63}", title: "Letters, digits, dots, dashes and underscores" })),
-      field("Encoder", select("encoder", { "": "The service's default", ...ENCODERS }, "")),
-      field("Keep the photos that it is taught", select("keep", KEEPING, "")),
-      h("p.soft", {}, WHY_KEEP),
-    ],
-    async action(form) {
-      const keeping = form.get("keep") && { keep_images: form.get("keep") === "true" };
-      made = await call("POST", "admin/collections", { body: { name: form.get("name"), encoder: form.get("encoder") || null, ...keeping } });
-      remember({ collection: made.name });
-    },
-  });
-  if (!made) return;
-  toast(`Created ${made.name}. It keeps ${made.keep_images ? "the photos that it is taught" : "no photos"}.`);
-  history.replaceState(null, "", "#/teach");
-  refresh();
-}
+const percentField = (share, most, placeholder) =>
+  h("input", { type: "number", min: 0, max: most, step: "any", placeholder, value: share === null ? "" : Number((100 * share).toPrecision(6)) });
+const shareIn = (input) => (input.value === "" ? null : Number((input.value / 100).toPrecision(6)));
 
 export function collectionForm(collection) {
-  const path = `admin/collections/${collection.name}`;
-  const scoring = select("scoring", SCORINGS, collection.scoring);
-  const share = collection.unknown_rate === null ? "" : Number((100 * collection.unknown_rate).toPrecision(6));
-  const rate = h("input", { type: "number", min: 0, max: 50, step: "any", placeholder: "Automatic", value: share });
+  const [path, hasEncoder] = [`admin/collections/${collection.name}`, collection.encoder !== "none"];
+  const [scoring, review] = [select("scoring", SCORINGS, collection.scoring), select("review", REVIEWS, collection.review)];
+  const [rate, least] = [percentField(collection.unknown_rate, 50, "Automatic"), percentField(collection.accept_above, 100, "Never: Score can recommend one")];
   const range = rangeFields(collection.pixel_range);
   const normal = h("input", { maxLength: 255, placeholder: "None", value: collection.normal ?? "" });
-  const keep = h("input", { type: "checkbox", checked: collection.keep_images });
-  const auto = h("input", { type: "checkbox", checked: collection.tuning === "auto" });
+  const [keep, auto] = [collection.keep_images, collection.tuning === "auto"].map((checked) => h("input", { type: "checkbox", checked }));
+  const entered = () => ({
+    scoring: scoring.value, unknown_rate: shareIn(rate), accept_above: shareIn(least), review: review.value,
+    normal: normal.value.trim() || null, keep_images: keep.checked, tuning: auto.checked ? "auto" : "manual",
+  });
+  let saved = entered();
 
   async function save() {
-    if (!rate.reportValidity()) return;
-    const body = { scoring: scoring.value, unknown_rate: rate.value === "" ? null : rate.value / 100, ...range.change() };
-    // Only when it was changed here, so that an old page cannot erase what was turned on elsewhere.
-    if (keep.checked !== collection.keep_images) body.keep_images = keep.checked;
-    if (auto.checked !== (collection.tuning === "auto")) body.tuning = auto.checked ? "auto" : "manual";
-    if ((normal.value.trim() || null) !== collection.normal) body.normal = normal.value.trim() || null;
-    const send = async () => Object.assign(collection, await call("PATCH", path, { body }));
-    if (body.keep_images === false) {
-      const consequence = "Every photo that it keeps is erased, and this cannot be undone. It still answers and learns, but cannot show or export them, or move to another encoder.";
-      if (!(await confirmLoss("Erase the kept photos?", consequence, "Erase for good", send))) return (keep.checked = true);
-    } else await send();
+    if (!rate.reportValidity() || !least.reportValidity()) return;
+    // Only what was changed here, so that an old page cannot take back what was set elsewhere.
+    const now = entered();
+    const body = { ...Object.fromEntries(Object.entries(now).filter(([name, value]) => value !== saved[name])), ...range.change() };
+    const erased = [body.keep_images === false && "Every photo that it keeps", body.review === "off" && "Every photo that waits for review"].filter(Boolean);
+    const send = async () => Object.keys(body).length && Object.assign(collection, await call("PATCH", path, { body }));
+    if (!erased.length) await send();
+    else if (!(await confirmLoss("Erase the kept photos?", `${erased.map((what) => `${what} is erased. `).join("")}This cannot be undone. It still answers and learns.`, "Erase for good", send))) {
+      [keep.checked, review.value] = [saved.keep_images, saved.review];
+      return;
+    }
+    saved = now;
     range.saved(collection.pixel_range);
-    toast(body.keep_images ? "Saved. Teach earlier photos again to keep those too." : "Saved.");
+    const next = [body.keep_images && "Teach earlier photos again to keep those too.", body.normal && collection.experts > 0 && "It may first learn its photos again: see History."];
+    toast(["Saved.", ...next].filter(Boolean).join(" "));
   }
 
   async function erase() {
     const consequence = `Its ${count(collection.classes, "class")}, its history and its photos are erased. This cannot be undone.`;
-    if (!(await confirmLoss(`Delete ${collection.name}?`, consequence, "Delete for good", () => call("DELETE", path)))) return;
-    if (session.collection === collection.name) remember({ collection: "default" });
-    refresh();
+    if (await confirmLoss(`Delete ${collection.name}?`, consequence, "Delete for good", () => call("DELETE", path))) replace("settings", undefined, "default");
   }
 
   const encoder = collection.experts ? button(".quiet", "Rebuild", () => rebuild(collection)) : button(".quiet", "Change the encoder", () => chooseEncoder(path));
-  const tunable = collection.experts > 0 && collection.encoder !== "none";
-  const tune = async () => (location.hash = `#/tasks/${(await call("POST", "tunings", { body: {} })).id}`);
+  const tune = async () => open("tasks", (await call("POST", "tunings", { body: {} })).id);
+  const part = collection.region?.map((share) => `${Math.round(100 * share)}%`);
   return [
-    h(".row", {}, h("p.soft", {}, `Encoder ${collection.encoder}${collection.tuned ? ", tuned" : ""} · ${count(collection.classes, "class")} · ${count(collection.experts, "expert")}`), encoder, tunable && button(".quiet", "Tune now", tune)),
-    h(".columns", {}, field("Scoring", scoring), field("Percent of taught photos to call unknown", rate)),
-    range.element,
-    field("To find defects: the label of good parts", normal),
     h("label.row", {}, keep, "Keep the photos that it is taught"),
     h("p.soft", {}, `${WHY_KEEP} Turning this off erases them.`),
-    collection.encoder !== "none" && h("label.row", {}, auto, "Tune the encoder on them as the collection grows"),
+    hasEncoder && [
+      h(".row.apart", {}, h("label.row", {}, auto, "Tune itself on them as the collection grows"), collection.experts > 0 && button("", "Tune now", tune)),
+      h(".columns", {}, field("Accept an answer from this confidence, in percent", least), field("Percent of usual photos to flag as unknown", rate)),
+    ],
+    h(".columns", {}, field("Customers' photos to keep for review", review), hasEncoder && field("To find defects: the label of good parts", normal)),
+    part && h(".row.apart", {}, h("p", {}, `It looks at ${part[2]} × ${part[3]} of each photo, ${part[0]} from the left and ${part[1]} from the top.`), button("", "Use whole photos", () => setRegion([0, 0, 1, 1]))),
+    h("details", {}, h("summary", {}, "Details"), h(".stack.tight", {},
+      h(".row", {}, h("p.soft", {}, `Encoder ${collection.encoder}${collection.tuned ? ", tuned" : ""} · ${count(collection.experts, "expert")}`), encoder),
+      hasEncoder && field("Scoring", scoring),
+      range.element)),
     h(".row.apart", {}, button(".primary", "Save", save), button(".danger", "Delete the collection", erase)),
   ];
+}
+
+/** A collection that has been taught has to learn its photos again for it. */
+export async function setRegion(region) {
+  try {
+    await call("PATCH", `admin/collections/${session.collection}`, { body: { region } });
+    toast("Saved.");
+    refresh();
+  } catch (error) {
+    if (error.status !== 409) throw error;
+    const consequence = "Every photo that it was taught is cut the same way, and learned again. That suits whole frames from one camera, and spoils close-ups. History can take it back.";
+    await confirmLoss("Learn all photos again?", consequence, "Learn them again", async () => open("tasks", (await call("POST", "rebuilds", { body: { region } })).id));
+  }
 }
 
 /** `change()` is empty while the fields are as they were, since the first task with such files may set the range meanwhile. */
@@ -117,7 +119,7 @@ async function rebuild(collection) {
       task = await call("POST", "rebuilds", { body: { ...(encoder && { encoder }), ...range.change() } });
     },
   });
-  if (task) location.hash = `#/tasks/${task.id}`;
+  if (task) open("tasks", task.id);
 }
 
 async function chooseEncoder(path) {

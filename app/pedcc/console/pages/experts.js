@@ -1,13 +1,13 @@
 // The experts, and removing one.
-import { call, everything, refresh } from "../api.js";
+import { call, everything } from "../api.js";
 import { ask } from "../dialog.js";
 import { h, percent, some, when } from "../dom.js";
-import { actions, button, card, heading, nothingTaught, table, toast } from "../widgets.js";
+import { address, refresh } from "../state.js";
+import { actions, button, card, table, toast } from "../widgets.js";
 
-export async function expertsPage() {
-  const experts = (await everything("admin/experts")).reverse();
-  const rows = table(["Taught", "Classes", "Kind", "Images", "Accuracy", "Size", ""], experts, (expert) => [
-    h("a", { href: `#/tasks/${expert.task_id}` }, when(expert.created_at)),
+export async function experts() {
+  const rows = table(["Taught", "Classes", "Kind", "Images", "Accuracy", "Size", ""], (await everything("admin/experts")).reverse(), (expert) => [
+    h("a", { href: address("tasks", expert.task_id) }, when(expert.created_at)),
     some(expert.classes),
     h("span.badge", {}, expert.architecture),
     expert.images.toLocaleString(),
@@ -15,7 +15,7 @@ export async function expertsPage() {
     `${(expert.size / 1e6).toFixed(expert.size < 1e5 ? 2 : 1)}\u00a0MB`,
     actions(button(".quiet.danger", "Remove", () => remove(expert), `Remove the expert for ${some(expert.classes)}`)),
   ]);
-  return [heading("Experts", "A task that brings new photos makes one. Removing it undoes that task alone."), experts.length ? card(null, rows) : nothingTaught()];
+  return card("Experts", h("p.soft", {}, "A task that brings new photos makes one. Removing it undoes that task alone."), rows);
 }
 
 async function remove(expert) {

@@ -1,8 +1,9 @@
 // The collection's settings; issue and revoke keys.
-import { call, everything, refresh, session } from "../api.js";
+import { call, everything } from "../api.js";
 import { ask, confirmLoss } from "../dialog.js";
 import { h, when } from "../dom.js";
-import { actions, button, card, field, heading, select, table } from "../widgets.js";
+import { refresh, session } from "../state.js";
+import { button, card, field, heading, select, toast } from "../widgets.js";
 import { collectionForm } from "./collection.js";
 
 const ROLES = { predict: "Predict", teach: "Teach and predict", monitor: "Read metrics" };
@@ -22,10 +23,9 @@ export async function settingsPage() {
 function keyTable(keys) {
   const revoke = async (key) =>
     (await confirmLoss("Revoke this key?", "Programs that use it stop working at once.", "Revoke", () => call("DELETE", `admin/keys/${key.id}`))) && refresh();
-  return table(["Name", "May", "Collection", "Created", ""], keys, (key) => [
-    key.name ?? "–", ROLES[key.role], key.collection ?? "All", when(key.created_at),
-    actions(button(".quiet.danger", "Revoke", () => revoke(key), `Revoke ${key.name ?? key.id}`)),
-  ]);
+  return h("ul.entries", {}, keys.map((key) => h("li.row.apart", {},
+    h(".what", {}, h("strong", {}, key.name ?? "No name"), h("p.soft", {}, `${ROLES[key.role]} · ${key.collection ?? "every collection"} · `, when(key.created_at))),
+    button(".quiet.danger", "Revoke", () => revoke(key), `Revoke ${key.name ?? key.id}`))));
 }
 
 async function newKey() {
@@ -44,6 +44,13 @@ async function newKey() {
     },
   });
   if (!made) return;
-  await ask({ title: "Copy the key now", content: [h("p", {}, "It cannot be shown again."), h("code", {}, made.key)] });
+  const shown = h("code", {}, made.key);
+  async function copy() {
+    getSelection().selectAllChildren(shown);
+    if (!navigator.clipboard) return toast("Browsers allow copying only over HTTPS. The key is selected: press Ctrl+C.", "note");
+    await navigator.clipboard.writeText(made.key);
+    shown.nextSibling.textContent = "Copied";
+  }
+  await ask({ title: "Copy the key now", content: [h("p", {}, "It cannot be shown again."), h(".row.apart", {}, shown, button("", "Copy", copy))] });
   refresh();
 }

@@ -1,76 +1,157 @@
-// Ask about one image, and correct a wrong answer.
-import { call, everything, follow, session } from "../api.js";
-import { capture } from "../camera.js";
+// Ask about photos or what the camera sees, and correct a wrong answer.
+import { call, everything, follow, pause } from "../api.js";
+import { openCamera } from "../camera.js";
+import { ask } from "../dialog.js";
 import { fill, h, percent } from "../dom.js";
-import { acceptDrops, chooser, picture } from "../files.js";
-import { button, field, heading, notice, nothingTaught, toast } from "../widgets.js";
+import { acceptDrops, chooser } from "../files.js";
+import { labelForm } from "../labels.js";
+import { picture } from "../pictures.js";
+import { session, visit } from "../state.js";
+import { button, field, gallery, heading, notice, nothingTaught, toast } from "../widgets.js";
+import { setRegion } from "./collection.js";
+import { shown } from "./editing.js";
+import { stage } from "./stage.js";
+
+const AT_ONCE = 3; // requests
 
 export async function tryPage() {
-  const mayTeach = session.role !== "predict";
+  const [mayTeach, signal] = [session.role !== "predict", visit()];
   const labels = mayTeach ? (await everything("classes")).map(({ label }) => label) : [];
-  const title = heading("Try", "See what it makes of a photo.");
+  const title = heading("Try", "See what it makes of photos. Drag over one to ask about a part of it.");
   if (mayTeach && !labels.length) return [title, nothingTaught()];
 
-  const subject = h(".stack.tight", {}, h("h2", {}, "Drop or paste a photo here"));
-  const result = h(".stack", { "aria-live": "polite" }, h("p.soft.empty", {}, "The answer will appear here."));
-  const other = otherLabel(); // outside the result, which may be drawn again while a label is being typed
-  let latest;
+  // A shot is {file, caption, prediction or error}.
+  let [shots, current, region, camera] = [[], null, null, null];
+  const view = stage(useRegion);
+  const [controls, result, strip] = [h(".stack.tight"), h(".stack", { "aria-live": "polite" }), h(".stack")];
+  // Outside the result, which may be drawn again while a label is being typed.
+  const other = labelForm("Something else?", "Teach it", labels, correct);
 
-  async function recognise(file) {
-    if (!file) return;
-    latest = file;
-    fill(subject, picture("img.subject", file, file.name));
-    fill(result, h("p.soft.loading.empty", {}, "Looking…"));
-    const shown = await call("POST", "predict", { body: file, query: { top_k: 5 } })
-      .then((prediction) => answer(prediction, file), (error) => notice("bad", error.message));
-    if (latest !== file) return;
-    fill(result, shown);
-    other.hidden = !mayTeach || !result.querySelector(".verdict");
+  async function recognise(shot) {
+    const asked = (shot.asked = call("POST", "predict", { body: shot.file, query: { top_k: 5, heatmap: true, region: region?.join() } }));
+    const [prediction, error] = await asked.then((answer) => [answer], (failure) => [null, failure]);
+    if (asked !== shot.asked) return;
+    Object.assign(shot, { prediction, error });
+    fill(shot.caption, prediction ? verdict(prediction) : "Not read");
+    if (shot === current) draw();
   }
 
-  async function correct(file, label) {
+  function recogniseAll() {
+    const [own, waiting] = [shots, shots.values()];
+    return Promise.all(Array.from({ length: AT_ONCE }, async () => {
+      for (const shot of waiting) if (own === shots && !signal.aborted) await recognise(shot);
+    }));
+  }
+
+  function select(shot) {
+    current = shot;
+    view.show(picture("img", shot.file, shot.file.name));
+    draw();
+  }
+
+  function take(entries) {
+    if (!entries.length) return;
+    camera?.stop();
+    shots = entries.map(({ file }) => ({ file, caption: h("strong.label", {}, "…") }));
+    fill(strip, shots.length > 1 && gallery(shots, (shot) => button(".tile", [picture("img.photo", shot.file, shot.file.name), shot.caption], () => select(shot))));
+    select(shots[0]);
+    recogniseAll();
+  }
+
+  async function followCamera() {
+    const own = (camera = await openCamera());
+    [shots, current] = [[], null];
+    fill(strip);
+    view.show(own.video);
+    draw();
+    while (own.isOn()) {
+      const shot = { file: await own.take().catch(() => null), caption: h("") };
+      if (!shot.file) break; // it was stopped meanwhile
+      await recognise(shot);
+      if (!own.isOn()) break;
+      current = shot;
+      draw();
+      await pause(shot.error ? 1 : 0.1);
+    }
+  }
+
+  function useRegion(chosen) {
+    region = chosen;
+    recogniseAll();
+    draw();
+  }
+
+  async function correct(label, shot = current) {
     const body = new FormData();
     body.append("label", label);
-    body.append("files", file, "photo");
+    body.append("files", shot.file, "photo");
     toast(`Teaching it as ${label}…`, "note");
     const task = await follow(await call("POST", "tasks", { body }));
+    if (!task) return;
     if (task.status !== "succeeded") throw new Error(task.error ?? "The task was cancelled.");
-    toast(task.accepted ? `${task.relabelled ? "Moved to" : "Taught as"} ${label}.` : `This photo was already taught as ${label}.`);
-    if (latest === file) await recognise(file);
+    const done = task.accepted ? `${task.relabelled ? "Moved to" : "Taught as"} ${label}.` : `This photo was already taught as ${label}.`;
+    toast([done, ...task.warnings].join(" "), task.warnings.length ? "warn" : "good");
+    await recogniseAll();
   }
 
-  function answer(prediction, file) {
-    const candidates = prediction.top.map(({ label, confidence, cosine }, rank) => h(".candidate", {},
-      h("span.label", {}, label),
-      h("span.soft", {}, confidence === null ? `cosine ${cosine.toFixed(2)}` : percent(confidence)),
-      mayTeach && (rank > 0 || prediction.unknown) ? button(".quiet", "It's this", () => correct(file, label), `Teach it as ${label}`) : h("span"),
-      h("progress", { value: Math.max(0, confidence ?? cosine), "aria-label": label })));
-    const verdict = prediction.unknown
-      ? [h("p.verdict", {}, "Unknown"), notice("warn", prediction.anomaly ? "This is unlike the good parts, in a way that was not taught." : "This looks like nothing that was taught. The nearest classes are below.")]
-      : [h("p.verdict", {}, prediction.label), h(".row", {}, Object.entries(prediction.metadata).map(([name, value]) =>
-          h("span.badge", {}, `${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`)))];
-    return [h(".stack.tight", {}, verdict), h(".stack.tight", {}, candidates)];
+  function draw() {
+    const [live, { prediction, error }] = [camera?.isOn(), current ?? {}];
+    // Teaching takes the collection's region, which is not what was asked about.
+    const mayCorrect = mayTeach && !live && !region && Boolean(prediction);
+    view.mark(region ?? prediction?.region, prediction?.anomaly);
+    other.hidden = !mayCorrect;
+    fill(result, prediction ? answer(prediction, mayCorrect && correct) : error ? notice("bad", error.message)
+      : h("p.soft.empty", {}, current || live ? "Looking…" : "The answer will appear here."));
+    // The camera's answers come several times a second, and must not take a button from under a finger.
+    const state = [live, region, view.element.hidden].join();
+    if (controls.dataset.state !== state) drawControls(live);
+    controls.dataset.state = state;
   }
 
-  function otherLabel() {
-    const input = h("input", { required: true, list: "labels", placeholder: "An old or a new label", maxLength: 255 });
-    function onsubmit(event) {
-      event.preventDefault();
-      correct(latest, input.value).catch((error) => toast(error.message, "bad"));
-      input.value = "";
-    }
-    return h("form.picker", { onsubmit, hidden: true }, field("Something else?", input), h("button", {}, "Teach it"));
+  function drawControls(live) {
+    fill(controls, view.element.hidden && h("h2", {}, "Drop or paste photos here"), h(".row", {},
+      chooser("Choose photos", { multiple: true }, take),
+      live ? button(".primary", "Take the photo", async () => take([{ file: await camera.take() }])) : button("", "Camera", followCamera),
+      !view.element.hidden && button(".quiet", "Region", async () => useRegion(await typedRegion(region))),
+      region && button(".quiet", "Whole photo", () => useRegion(null)),
+      region && session.role === "admin" && button(".quiet", "Always use this region", () => setRegion(region))));
   }
 
-  const first = (entries) => recognise(entries[0]?.file);
-  document.onpaste = (event) => result.isConnected && recognise(event.clipboardData.files[0]);
-  return [
-    title,
-    h(".columns", {},
-      acceptDrops(h(".card.drop.stack", {}, subject, h(".row", {},
-        chooser("Choose a photo", {}, first),
-        button("", "Camera", () => capture("Take a photo", recognise)))), first),
-      h(".card.stack", {}, result, other)),
-    h("datalist", { id: "labels" }, labels.map((value) => h("option", { value }))),
+  addEventListener("paste", (event) => take([...event.clipboardData.files].map((file) => ({ file }))), { signal });
+  draw();
+  return [title, h(".columns.trying", {}, acceptDrops(h(".card.drop.stack.tight", {}, view.element, controls), take), h(".card.stack", {}, result, other)), strip];
+}
+
+const verdict = ({ unknown, anomaly, label }) => (unknown ? (anomaly ? "Unusual" : "Unknown") : label);
+
+function answer(prediction, correct) {
+  const { unknown, anomaly, accepted, group, metadata } = prediction;
+  const badges = [
+    accepted !== null && h(`span.badge.${accepted ? "good" : "warn"}`, {}, accepted ? "accepted" : "ask"),
+    anomaly && h(`span.badge.${anomaly.score > anomaly.threshold ? "bad" : "good"}`, {}, `${percent(anomaly.score / anomaly.threshold)} of the limit`),
+    !unknown && group && h("span.badge.label", {}, `${group.label} ${percent(group.confidence)}`),
+    !unknown && Object.entries(metadata).map(([name, value]) => h("span.badge.label", {}, `${name}: ${shown(value)}`)),
   ];
+  const candidates = prediction.top.map(({ label, confidence, cosine }, rank) => h(".candidate", {},
+    h("span.label", {}, label),
+    h("span.soft", {}, confidence === null ? `likeness ${cosine.toFixed(2)}` : percent(confidence)),
+    correct && (rank > 0 || unknown) ? button(".quiet", "It's this", () => correct(label), `Teach it as ${label}`) : h("span"),
+    h("progress", { value: Math.max(0, confidence ?? cosine), "aria-label": label })));
+  const why = anomaly ? "This is unlike the good parts, in a way that was not taught." : "This looks like nothing that was taught. The nearest classes are below.";
+  return [h(".stack.tight", {}, h("p.verdict", {}, verdict(prediction)), h(".row", {}, badges), unknown && notice("warn", why)), h(".stack.tight", {}, candidates)];
+}
+
+/** For the keyboard, in place of a drag. */
+async function typedRegion(region) {
+  const inputs = (region ?? [0, 0, 1, 1]).map((share) => h("input", { type: "number", min: 0, max: 100, required: true, value: Math.round(100 * share) }));
+  await ask({
+    title: "The region, in percent of the photo",
+    content: h(".pair", {}, ["From the left", "From the top", "Width", "Height"].map((name, index) => field(name, inputs[index]))),
+    action() {
+      const [x, y, width, height] = inputs.map((input) => input.valueAsNumber);
+      if (!width || !height || x + width > 100 || y + height > 100) throw new Error("The region has to lie inside the photo.");
+      region = [x, y, width, height].map((part) => part / 100);
+    },
+  });
+  return region;
 }
