@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from pedcc import Client, Recogniser
+from pedcc.schemas.reports import EncoderScore, TuningReport
 from tests.support.browser import go, press, sees
 from tests.support.pictures import photo, photos, zipped
 
@@ -38,6 +39,26 @@ def test_a_lost_progress_request_is_not_a_failure(page, client):
     with page.expect_event("requestfailed"):
         page.goto(f"/#/tasks/{task.id}")
     sees(page, "Learned 2 classes from 6 images")
+
+
+def test_a_tuning_shows_its_time_left_and_then_before_and_after(page, client):
+    client.learn(zipped(photos("disc", "grid", each=3)))
+    task = client.tune()  # of too few photos, so the figures are put in on their way to the page
+    before, after = (
+        EncoderScore(encoder="balanced", tuned=tuned, accuracy=accuracy, images_per_second=speed)
+        for tuned, accuracy, speed in ((False, 0.624, 48.2), (True, 0.971, 138))
+    )
+    report = client.report(task.id)
+    report.tuning = TuningReport(published=True, summary="It is better.", before=before, after=after)
+    progress = task.progress.model_copy(update={"stage": "tuning", "done": 1, "total": 4, "seconds_left": 180})
+    running = task.model_copy(update={"status": "running", "progress": progress})
+    page.route("**/report*", lambda route: route.fulfill(json=report.model_dump(mode="json")))
+    page.route(f"**/tasks/{task.id}?*", lambda route: route.fulfill(json=running.model_dump(mode="json")))
+    page.goto(f"/#/tasks/{task.id}")
+    sees(page, "3 min left")
+    running = task
+    sees(page, "62.4% → 97.1%")
+    sees(page, "48 → 138")
 
 
 def test_the_export_is_saved(page, client, tmp_path):

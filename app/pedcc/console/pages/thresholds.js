@@ -6,7 +6,7 @@ import { button, card, notice, table, toast } from "../widgets.js";
 
 function use(style, body, said, description) {
   const set = () => call("PATCH", `admin/collections/${session.collection}`, { body }).then(() => toast(said));
-  return session.role === "admin" && button(style, "Use this", set, description);
+  return session.role === "admin" && button(style, style === ".quiet" ? "Use" : "Use this", set, description);
 }
 
 export function thresholds({ acceptance, inspection }) {
@@ -19,7 +19,7 @@ function accepting({ accept_above: best, summary, thresholds: rows }) {
     use(style, { accept_above: threshold }, `Answers are now accepted from a confidence of ${confidence(threshold)}.`, description);
   return card("When to accept an answer without asking",
     notice(best === null ? "note" : "good", h(".row.apart", {},
-      summary.replace(/^With accept_above at [^,]+/, `From a confidence of ${confidence(best)}`),
+      summary.replace(/^With accept_above at [^,]+/, best ? `From a confidence of ${confidence(best)}` : "At any confidence"),
       best !== null && setter(".primary", best, "Use the recommended confidence"))),
     table(["From", "Accepted", "Wrong", "At most", ""], rows.filter((row) => row.error !== null), (row) => [
       confidence(row.threshold), percent(row.accepted), percent(row.error), percent(row.error_at_most),
