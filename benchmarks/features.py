@@ -1,7 +1,6 @@
 """Time every feature through every interface, at a usual size and at ten times that."""
 
 import subprocess
-import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -11,19 +10,13 @@ from playwright.sync_api import Page
 
 from benchmarks import datasets, inputs, load, offline, scale, serving
 from benchmarks.datasets import Item, as_zip
-from benchmarks.reporting import describe_machine, heading, row
+from benchmarks.reporting import describe_machine, heading, row, seconds
 from tests.support.browser import choose, chromium, go, press
 from tests.support.pictures import write_folder
 from tests.support.processes import ADMIN_KEY, PEDCC, Service, environment
 from tests.support.stock import stock_images
 
 Jobs = dict[str, Callable[[], object]]
-
-
-def seconds(job: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    job()
-    return time.perf_counter() - started
 
 
 def command(service: Service, *arguments: object) -> None:

@@ -3,7 +3,7 @@
 import itertools
 import subprocess
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks import datasets, load, offline, scale, serving
 from benchmarks.datasets import Item
-from benchmarks.reporting import describe_machine, heading, row
+from benchmarks.reporting import describe_machine, heading, row, seconds, spread
 from pedcc.arrays import Floats
 from pedcc.ml.experts.networks import Network
 from pedcc.ml.training.experts import Images, train_on
@@ -20,16 +20,6 @@ from tests.support.processes import ADMIN_KEY, PEDCC, Service, environment
 from tests.support.stock import stock_images
 
 CLASSES, TASKS, SIZES = 100, 10, (2000, 200_000)
-
-
-def seconds(job: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    job()
-    return time.perf_counter() - started
-
-
-def spread(values: list[float]) -> str:
-    return f"{np.median(values):.3g} ({min(values):.3g}–{max(values):.3g})"
 
 
 def teaching(train: list[Item], folder: Path) -> None:

@@ -22,10 +22,12 @@ from tests.support.stock import stock_images
 EACH = 10  # images a class
 
 
-def made_up(real: Floats, template: Head, classes: int, experts: int) -> Iterator[tuple[Images, Head]]:
+def made_up(
+    real: Floats, template: Head, classes: int, experts: int, each: int = EACH
+) -> Iterator[tuple[Images, Head]]:
     """Classes scattered about real features. All share one head's weights, so its cosines skip fewer experts."""
     for part in np.array_split(np.arange(classes), experts):
-        noises = (np.random.default_rng(k).normal(0, 0.012, (EACH + 1, *real.shape[1:])) for k in part)
+        noises = (np.random.default_rng(k).normal(0, 0.012, (each + 1, *real.shape[1:])) for k in part)
         features = np.concatenate([real[k % len(real)] + n[0] + n[1:] for k, n in zip(part, noises, strict=True)])
         dimension = min(max(64, len(part)), 512)
         widened = {
@@ -33,7 +35,7 @@ def made_up(real: Floats, template: Head, classes: int, experts: int) -> Iterato
             for name, rest in (("latent_weight", [256]), ("latent_bias", []))
         }
         network = replace(template, **widened, centres=evenly_distributed_centres(len(part), dimension))
-        yield Images([f"class {k:05}" for k in part for _ in range(EACH)], features.astype(np.float32)), network
+        yield Images([f"class {k:05}" for k in part for _ in range(each)], features.astype(np.float32)), network
 
 
 def as_task(expert: Expert) -> tuple[Images, Network | None]:
