@@ -26,8 +26,8 @@ def test_paths_bytes_and_pil_images_get_the_same_answer(taught, tmp_path):
 def test_a_pil_image_keeps_its_orientation(taught):
     exif, file = Image.Exif(), io.BytesIO()
     exif[0x0112] = 6
-    drawing("triangle", size=224).rotate(90).save(file, "PNG", exif=exif)
-    assert top(taught.predict(Image.open(file))) == roughly(top(taught.predict(drawing("triangle", size=224))))
+    drawing("triangle").rotate(90).save(file, "PNG", exif=exif)
+    assert top(taught.predict(Image.open(file))) == roughly(top(taught.predict(drawing("triangle"))))
 
 
 def test_many_images_come_back_in_order_across_batches(taught):
