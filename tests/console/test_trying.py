@@ -37,7 +37,8 @@ def test_a_label_one_letter_off_is_asked_about(page, client):
     assert counts(client) == {"disc": 3, "grid": 4}
 
 
-def test_the_camera_is_followed(page, client):
+def test_the_camera_is_followed_and_pushes_nothing_out_of_the_review_queue(page, client):
+    client.create_collection(client.collection, review="all")
     client.learn(zipped(photos("disc", "grid", each=3)))
     go(page, "Try")
     press(page, "Camera")
@@ -45,6 +46,8 @@ def test_the_camera_is_followed(page, client):
         with page.expect_response("**/predict?*") as answer:
             verdict(page).to_be_visible()
         assert answer.value.ok
+    assert client.predict(photo("disc", 50)).id == next(client.reviews()).id
+    assert len(list(client.reviews())) == 1
 
 
 def test_a_region_is_dragged_or_typed(page, client):

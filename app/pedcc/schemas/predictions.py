@@ -14,6 +14,7 @@ class PredictQuery(CollectionQuery):
     classes: list[Label] = Field([], description="Let only these classes compete. Repeat it for each.")
     scoring: Scoring | None = Field(None, description="`cosine` leaves the gate out, as the paper does.")
     heatmap: bool = Field(False, description="In an inspection collection, also say where the image is unusual.")
+    trial: bool = Field(False, description="Keep it out of the review queue and of the counts of answers.")
     region: list[RegionText] = Field(
         [],
         max_length=64,

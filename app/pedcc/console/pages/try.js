@@ -28,7 +28,7 @@ export async function tryPage() {
   const other = labelForm("Something else?", "Teach it", labels, correct);
 
   async function recognise(shot) {
-    const asked = (shot.asked = call("POST", "predict", { body: shot.file, query: { top_k: 5, heatmap: true, region: region?.join() } }));
+    const asked = (shot.asked = call("POST", "predict", { body: shot.file, query: { top_k: 5, heatmap: true, trial: true, region: region?.join() } }));
     const [prediction, error] = await asked.then((answer) => [answer], (failure) => [null, failure]);
     if (asked !== shot.asked) return;
     Object.assign(shot, { prediction, error });

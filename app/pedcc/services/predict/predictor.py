@@ -115,6 +115,8 @@ class Predictor:
             model, image = models[region], ImageFile(self._decoder, file.open)
             prediction = model.predict(image, self._metrics.stage)
             prediction.id = uuid.uuid4().hex
+            if query.trial:
+                return prediction
             self._metrics.count_prediction(query.collection, version, prediction)
             if is_for_review(prediction, described.review):
                 seen = file.open().read(), model.pixels(image), *model.embedding(image), model.framing
