@@ -72,22 +72,16 @@ def with_images(service: Service, page: Page, items: list[Item], phone: bytes, f
     }
 
 
-def with_classes(service: Service, page: Page, image: bytes, folder: Path) -> Jobs:
+def with_classes(service: Service, image: bytes, folder: Path) -> Jobs:
     client = service.client()
 
     def then_predict(change: Callable[[], object]) -> Callable[[], object]:
         return lambda: (change(), client.predict(image))
 
-    def search_in_console() -> None:
-        go(page, "Classes")
-        page.get_by_label("Search").fill("class 00999")
-        page.get_by_text("1 of ").wait_for()
-
     return {
         "first prediction": lambda: client.predict(image),
         "list classes, client": lambda: list(client.classes()),
         "list classes, CLI": lambda: command(service, "classes"),
-        "list and search classes, console": search_in_console,
         "list experts": lambda: list(client.experts()),
         "set metadata, then predict": then_predict(lambda: client.set_metadata("class 00001", {"sku": 1})),
         "rename, then predict": then_predict(lambda: client.rename_class("class 00001", "one")),
@@ -134,7 +128,7 @@ def main() -> None:
             place, template = folder / f"{classes} classes", offline.trained(train[:200])[1]
             stock_images(place, "default", scale.made_up(real, template, classes, classes // 100))
             with Service(place) as service:
-                timings.append(timed(with_classes(service, signed_in(service), test[0].data, place)))
+                timings.append(timed(with_classes(service, test[0].data, place)))
         report("1,000 classes in 10 experts", *timings)
 
 
