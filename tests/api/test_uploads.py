@@ -27,10 +27,10 @@ def multipart(files):
     return request.headers["content-type"], request.read()
 
 
-def started(service, path, content_type, length, sent):
+def started(service, path, content_type, length, sent, headers=""):
     connection = socket.create_connection(("127.0.0.1", service.port), timeout=60)
     head = f"POST {path} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {ADMIN_KEY}\r\nContent-Type: {content_type}\r\n"
-    connection.sendall(f"{head}Content-Length: {length}\r\n\r\n".encode() + sent)
+    connection.sendall(f"{head}{headers}Content-Length: {length}\r\n\r\n".encode() + sent)
     return connection
 
 
@@ -73,7 +73,8 @@ def test_a_cut_upload_is_never_taken_for_a_whole_one(strict):
 
 
 def test_a_stalled_upload_takes_no_place_among_the_predictions_and_is_dropped(strict):
-    with started(strict, "/predict", "image/jpeg", 1000, b"\xff") as connection:
+    with started(strict, "/predict", "image/jpeg", 1000, b"\xff", "Expect: 100-continue\r\n") as connection:
+        assert connection.recv(25) == b"HTTP/1.1 100 Continue\r\n\r\n"  # it has been let in, and its body is awaited
         refused(strict.http.post("/predict", content=photo("disc")), 409, "no expert yet")
         assert connection.recv(12) == b"HTTP/1.1 408"
 
