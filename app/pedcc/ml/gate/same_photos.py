@@ -23,17 +23,17 @@ def same_photos(new: Floats, stored: Floats) -> dict[int, int]:
         return {}
     # A file that was stored twice must not pass for its own look-alike.
     firsts = np.sort(np.unique(stored.reshape(len(stored), -1), axis=0, return_index=True)[1])
-    kept = _directions(stored[firsts])
-    photos, (share, least) = _directions(new), OTHER_RUNTIME_QUORUM
-    if len(kept) < least <= len(photos):
+    kept, (share, least) = stored[firsts], OTHER_RUNTIME_QUORUM
+    if len(kept) < least <= len(new):
         # Too few for a quorum, as in a correction. Each of them has to stand out among the new photos instead.
-        return {row: int(firsts[at]) for at, row in _matches(kept, photos, len(kept)).items()}
-    quorum = max(share * min(len(photos), len(kept)), least)
-    return {row: int(firsts[at]) for row, at in _matches(photos, kept, quorum).items()}
+        return {row: int(firsts[at]) for at, row in _matches(kept, new, len(kept)).items()}
+    quorum = max(share * min(len(new), len(kept)), least)
+    return {row: int(firsts[at]) for row, at in _matches(new, kept, quorum).items()}
 
 
 def _matches(photos: Floats, kept: Floats, quorum: float) -> dict[int, int]:
-    blocks = [_nearest_two(photos[at : at + _BLOCK], kept) for at in range(0, len(photos), _BLOCK)]
+    among = _directions(kept)
+    blocks = [_nearest_two(_directions(photos[at : at + _BLOCK]), among) for at in range(0, len(photos), _BLOCK)]
     nearest, distances, runners_up = (np.concatenate(part) for part in zip(*blocks, strict=True))
     equal = distances <= SAME_RUNTIME_DISTANCE
     # Another runtime moves a photo as far as the next part on a belt lies, so a match must also stand out.
