@@ -26,7 +26,7 @@ const API_WORDS = [
 
 export const plain = (message) => API_WORDS.reduce((text, [from, to]) => text.replace(from, to), message);
 
-export const isNothingNew = (task) => task.kind === "learn" && task.status === "succeeded" && !task.expert_id && !task.removed;
+const isNothingNew = (task) => task.kind === "learn" && task.status === "succeeded" && !task.expert_id && !task.removed;
 
 export const isUndoable = (task) => ["learn", "change"].includes(task.kind) && task.status === "succeeded" && !isNothingNew(task);
 
