@@ -13,15 +13,21 @@ from pedcc.ml.encoders.patch_network import PatchNetwork, PatchPooling
 from pedcc.ml.encoders.spec import INSPECTION, Tuned, short_name, spec_named
 from pedcc.ml.encoders.tuned_files import TunedFiles
 from pedcc.ml.encoders.weights import locate_weights
+from pedcc.ml.ensemble import Ensemble
+from pedcc.ml.experts.pooled import Pooled
+from pedcc.ml.gate.embeddings import Embeddings
+from pedcc.ml.gate.statistics import measure
 from pedcc.ml.hyperparameters import BANK_ODDEST, BANK_PATCHES, BANK_PHOTOS
 from pedcc.ml.inspection.curves import auroc
 from pedcc.ml.inspection.memory_bank import GoodPhoto, MemoryBank, heatmap_of, score_of
 from pedcc.ml.inspection.patches import patches_from_bytes, patches_to_bytes
+from pedcc.ml.scorer import Scorer
 from pedcc.ml.tuning.pooling import gate_error, pooling_error
 from pedcc.ml.tuning.shapes import shaped, turns
 from pedcc.registry.catalogue import Description
 from pedcc.registry.examples import Example
 from pedcc.services.versions.banks import chosen
+from tests.support.features import both_views
 
 KINDS = np.random.default_rng(0).normal(size=(6, 32))
 
@@ -102,6 +108,27 @@ def test_a_learned_pooling_sees_one_patch_that_the_mean_drowns():
     patches = unit(patches + np.random.default_rng(1).normal(0, 0.03, (40, 1, 32))).astype(np.float32)
     labels = ["good", "spot"] * 20
     assert pooling_error(patches, labels, "cpu", lambda _: None) < 0.02 < 0.2 < gate_error(patches.mean(axis=1), labels)
+
+
+def test_a_pooling_that_fits_its_few_defects_closely_still_has_new_ones_named():
+    def parts(defect, count, spread, seed):
+        """Channel 0 is the defect's detector. The others were fitted to these very parts, and stray on new ones."""
+        random = np.random.default_rng(seed)
+        features = random.normal(0, spread, (count, 64)) + np.eye(64)[1]
+        features[:, 0] = defect * random.uniform(0.6, 1.4, count)
+        features[:, 2:] += defect * 0.03 * (seed == 0)
+        return both_views(features)
+
+    taught = Embeddings(
+        ("good",) * 60 + ("spot",) * 12, np.concatenate([parts(0, 60, 0.002, 1), parts(1, 12, 0.002, 0)])
+    )
+    sums, new = measure(taught.features, taught.labels), parts(1, 50, 0.002, 2)
+
+    def named(tuned):
+        scorer = Scorer(Ensemble(Pooled(sums, taught, [], [], dict.fromkeys(sums.labels, ""), tuned=tuned), None))
+        return np.mean([scorer.answer(row).top[0].label == "spot" for row in new])
+
+    assert named(None) < 0.5 < 0.95 < named("pooling")
 
 
 def test_an_encoder_with_a_learned_pooling_compiles_and_gives_the_same_patches(tmp_path):

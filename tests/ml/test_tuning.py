@@ -107,7 +107,7 @@ def test_each_class_counts_alike_in_a_comparison():
     small.features[:] = large.features[:10] + 1e-3
     small.features[:5] = -small.features[:5]  # so that no mean stands for this class
     photos = Embeddings((*large.labels, *small.labels), np.concatenate([large.features, small.features]))
-    result = performance(photos, photos, None)
+    result = performance(photos, photos, replace(BALANCED, tolerance=None))
     right = np.array([answer == label for (answer, _), label in zip(result.answers, photos.labels, strict=True)])
     assert result.accuracy == pytest.approx((right[:90].mean() + right[90:].mean()) / 2) != right.mean()
 

@@ -140,7 +140,7 @@ class History(RuleBasedStateMachine):
         for image, label in held.items():
             photos[GROUPS[image], label].append(FEATURES[image])
         fresh = measure(np.array([np.mean(copies, axis=0) for copies in photos.values()]), [k for _, k in photos])
-        names = {stored.id: label for label, stored in self.snapshot.description.classes.items()}
+        names = self.snapshot.description.labels
         sums = pool([self.snapshot.base.images.statistics.relabelled(names)])
         assert (sums.labels, sums.counts.tolist(), sums.degrees) == (fresh.labels, fresh.counts.tolist(), fresh.degrees)
         assert sums.means == pytest.approx(fresh.means, abs=1e-6)

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from pedcc.registry.rebuilding import Material
 from pedcc.services.trainer.tuning.split import evenly, search_sample, split
+from pedcc.services.trainer.tuning.verdict import caveats
 
 SIZES = st.lists(st.integers(1, 400), min_size=1, max_size=8)
 
@@ -44,3 +45,12 @@ def test_the_search_gets_no_class_of_one_photo(sizes, share):
     sample = Counter(photo.class_id for photo in search_sample(library(sizes), share))
     assert min(sample.values(), default=2) >= 2
     assert sample.total() <= 280 * share + 10
+
+
+def test_a_verdict_says_what_its_photos_cannot_show():
+    def told(sizes):
+        return caveats(split(library(sizes), None), {str(k): f"class {k}" for k in range(len(sizes))})
+
+    assert told([300, 300]) == ""
+    assert "rough" in told([300, 20])
+    assert "No photo of 'class 2' was scored" in told([300, 300, 1])

@@ -8,7 +8,7 @@ from pedcc.ml.gate.statistics import pool
 def sums_of(installation, collection="default"):
     snapshot = installation.snapshot(collection)
     images, experts = snapshot.base
-    labels = {stored.id: label for label, stored in snapshot.description.classes.items()}
+    labels = snapshot.description.labels
     parts = [experts and experts.pooled.statistics, images.statistics and images.statistics.relabelled(labels)]
     return pool(part for part in parts if part and part.labels)
 

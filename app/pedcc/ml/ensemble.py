@@ -15,7 +15,14 @@ from pedcc.ml.gate.embeddings import Embeddings
 from pedcc.ml.gate.glance import Glance, LeftOut
 from pedcc.ml.gate.posterior import Gate
 from pedcc.ml.gate.statistics import positions
-from pedcc.ml.hyperparameters import GLANCE_LEAST_PROBES, GLANCE_TOLERANCE, HEAD_WEIGHT, OWN_NETWORK_WEIGHT
+from pedcc.ml.hyperparameters import (
+    GLANCE_LEAST_PROBES,
+    GLANCE_TOLERANCE,
+    HEAD_WEIGHT,
+    OWN_NETWORK_WEIGHT,
+    POOLING_SHRINKAGE,
+    SHRINKAGE,
+)
 
 _BLOCK = 256  # photos compared with every class at once
 
@@ -81,18 +88,19 @@ class Ensemble:
         corrections = Embeddings.joined(
             [probes.where(lambda _: False), *(part for _, part in pooled.corrections)]
         ).latest()
-        self.gate = whole = Gate(sums.view(WHOLE), corrections.view(WHOLE), pooled.twins)
+        shrinkage, hedged = POOLING_SHRINKAGE if pooled.tuned == "pooling" else SHRINKAGE, pooled.tuned == "weights"
+        self.gate = whole = Gate(sums.view(WHOLE), corrections.view(WHOLE), pooled.twins, shrinkage)
         readings = left_out(whole, sums, probes, WHOLE)
-        self.calibration = Calibration(*readings, sums.counts, hedged=pooled.fine_tuned)
+        self.calibration = Calibration(*readings, sums.counts, hedged=hedged)
 
         # A network of its own may overrule the gate, so no glance is safe beside one.
         scorable = np.count_nonzero(sums.counts[positions(probes.labels, self.labels)] > 1)
         if tolerance is None or self.own_share or len(self.labels) < 2 or scorable < GLANCE_LEAST_PROBES:
             return
-        gate = Gate(sums.view(GLANCE), corrections.view(GLANCE), pooled.twins)
+        gate = Gate(sums.view(GLANCE), corrections.view(GLANCE), pooled.twins, shrinkage)
         taught = LeftOut(*readings, left_out(gate, sums, probes, GLANCE)[1])
         corrected = LeftOut(*left_out(whole, sums, corrections, WHOLE), left_out(gate, sums, corrections, GLANCE)[1])
-        glance = Glance(gate, sums.counts, taught, corrected, tolerance, hedged=pooled.fine_tuned)
+        glance = Glance(gate, sums.counts, taught, corrected, tolerance, hedged=hedged)
         self.glance = glance if glance.pays else None
 
 

@@ -7,6 +7,9 @@ What shapes an encoder's features is part of its `EncoderSpec`. The schedules of
 # --- The gate ---
 
 SHRINKAGE = 0.1  # of the shared covariance toward a sphere, since there are often fewer images than dimensions
+# A learned pooling fits its few bad parts closely. Their scatter is then far under a new part's, and whitening by it
+# passes defects as good.
+POOLING_SHRINKAGE = 0.99
 # With one image a class, or identical ones, there is no scatter. This floor, far under the
 # variance of real photos, then leaves a sharp nearest-mean rule that no cosine can outvote.
 LEAST_VARIANCE = 1e-5

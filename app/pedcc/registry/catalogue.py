@@ -88,6 +88,11 @@ class Description:
     def encoding(self) -> Encoding:
         return Encoding.of(self.encoder, self.settings.pixel_range, self.settings.region)
 
+    @property
+    def labels(self) -> dict[str, str]:
+        """By class id."""
+        return {stored.id: label for label, stored in self.classes.items()}
+
     def image_counts(self) -> Counter[str]:
         counts: Counter[str] = Counter()
         for expert in self.experts.values():

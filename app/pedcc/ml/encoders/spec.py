@@ -21,6 +21,9 @@ _BUILT_IN_BLOCKS = 12
 SMALLEST_SIZE, LARGEST_SIZE = 28, 1024
 
 
+TunedPart = Literal["weights", "pooling"] | None
+
+
 class Tuned(NamedTuple):
     """Weights that were trained further, from the published ones."""
 
@@ -54,6 +57,10 @@ class EncoderSpec:
     @property
     def input_size(self) -> Size:
         return (self.size, self.width) if self.width else self.size
+
+    @property
+    def tuned_part(self) -> TunedPart:
+        return self.tuned and ("pooling" if self.pooling == "patches" else "weights")
 
     @property
     def source(self) -> str:

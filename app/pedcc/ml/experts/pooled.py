@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pedcc.ml.encoders.spec import TunedPart
 from pedcc.ml.experts.expert import Expert
 from pedcc.ml.experts.networks import LazyNetwork, Network
 from pedcc.ml.gate.embeddings import Embeddings
@@ -31,7 +32,7 @@ class Pooled:
     # The classes whose images are no longer those that their networks learned, each with an expert that has some.
     changed: Mapping[str, str] = field(default_factory=dict)
     twins: Collection[str] = ()  # see `Gate`
-    fine_tuned: bool = False  # the encoder's weights were trained on these classes
+    tuned: TunedPart = None  # what of the encoder was trained on these classes
 
     @classmethod
     def of(cls, experts: Iterable[tuple[str, Expert]], base: Pooled | None = None) -> Pooled:

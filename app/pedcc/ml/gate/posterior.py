@@ -22,14 +22,18 @@ class Gate:
     """Gaussian classes with one shared covariance. A corrected photo is a further centre of its class."""
 
     def __init__(
-        self, statistics: Statistics, corrections: Embeddings | None = None, twins: Collection[str] = ()
+        self,
+        statistics: Statistics,
+        corrections: Embeddings | None = None,
+        twins: Collection[str] = (),
+        shrinkage: float = SHRINKAGE,
     ) -> None:
         """`twins` are classes of one photo, of which another class has a near copy."""
         self._counts, means = statistics.counts, statistics.means
-        self._degrees = max(statistics.degrees, 1)
+        self._degrees, self._shrinkage = max(statistics.degrees, 1), shrinkage
         covariance = statistics.scatter / self._degrees
         variance = max(float(np.trace(covariance)) / len(covariance), LEAST_VARIANCE)
-        shrunk = (1 - SHRINKAGE) * covariance + SHRINKAGE * variance * np.eye(len(covariance))
+        shrunk = (1 - shrinkage) * covariance + shrinkage * variance * np.eye(len(covariance))
         self._whitening = np.ascontiguousarray(_triangular_inverse(np.linalg.cholesky(shrunk)).T, dtype=np.float32)
         # From halfway to the classes' middle, angles best tell classes and strangers apart.
         self._origin = (means.mean(axis=0) / 2).astype(np.float32)
@@ -71,7 +75,7 @@ class Gate:
         moved = means[targets] - residuals / (counts - 1)[:, None]
         products[own], along[own], lengths[own] = (_dots(moved, other) for other in (points, residuals, moved))
 
-        share = (1 - SHRINKAGE) * counts / (counts - 1) / self._degrees
+        share = (1 - self._shrinkage) * counts / (counts - 1) / self._degrees
         gain = (share / np.maximum(1 - share * _dots(residuals, residuals), 1e-6))[:, None]
         point_along = _dots(points, residuals)[:, None]
         distances, similarities = _compare(

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from pedcc.arrays import Pixels
+from pedcc.ml.encoders.spec import EncoderSpec
 from pedcc.ml.encoders.views import GLANCE, WHOLE
 from pedcc.ml.ensemble import Ensemble
 from pedcc.ml.experts.pooled import Pooled
@@ -28,11 +29,13 @@ class Performance(NamedTuple):
 
 
 def performance(
-    taught: Embeddings, held_out: Embeddings, tolerance: float | None, handicaps: Sequence[Handicap] = ()
+    taught: Embeddings, held_out: Embeddings, spec: EncoderSpec, handicaps: Sequence[Handicap] = ()
 ) -> Performance:
     """The held-out photos are among the taught, and each has a classmate. Glances are taken as they would be."""
     sums = measure(taught.features, taught.labels)
-    ensemble = Ensemble(Pooled(sums, held_out, [], [], dict.fromkeys(sums.labels, "")), tolerance)
+    ensemble = Ensemble(
+        Pooled(sums, held_out, [], [], dict.fromkeys(sums.labels, ""), tuned=spec.tuned_part), spec.tolerance
+    )
     assert ensemble.gate
     assert ensemble.calibration
     targets, glance = positions(held_out.labels, sums.labels), ensemble.glance

@@ -20,7 +20,7 @@ def rank_doubts(backend: Backend, version: Version) -> list[Doubt]:
     description = backend.catalogue.describe(version)
     snapshot = load_snapshot(backend, version, description, None)
     ensemble = snapshot.ensemble
-    names = {stored.id: label for label, stored in description.classes.items()}
+    names = description.labels
     features, doubts = StoredFeatures(backend.database, description.encoding), list[tuple[float, Doubt]]()
     for batch in Examples(backend.database).in_batches(version, BATCH) if ensemble and ensemble.gate else ():
         assert ensemble

@@ -65,7 +65,7 @@ def evaluate(context: TrainerContext, lease: Lease, on_progress: OnProgress) -> 
     latest, asked = context.backend.catalogue.latest(lease.collection), lease.evaluation
     if latest is None or asked is None or asked.version is None:
         raise nothing_taught(lease.collection)
-    names_now = {stored.id: label for label, stored in context.backend.catalogue.describe(latest).classes.items()}
+    names_now = context.backend.catalogue.describe(latest).labels
 
     def judge(number: int) -> _Judge:
         snapshot = context.snapshot(Version(latest.collection_id, number))

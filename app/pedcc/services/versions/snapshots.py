@@ -130,7 +130,7 @@ def assemble(
     features: StoredFeatures,
 ) -> Pooled | None:
     """None if no image counts."""
-    labels = {stored.id: label for label, stored in description.classes.items()}
+    labels = description.labels
     old, own = sums.experts and sums.experts.pooled, sums.images and sums.images.statistics
     parts = [part for part in (old and old.statistics, own and own.relabelled(labels)) if part and part.labels]
     if not parts:
@@ -154,7 +154,7 @@ def assemble(
         [*(old.corrections if old else ()), *_corrections(sample, features, labels)],
         _changed(description),
         twins(statistics, sums, labels).keys(),
-        bool(encoder and encoder.tuned and encoder.pooling != "patches"),
+        encoder.tuned_part if encoder else None,
     )
 
 

@@ -1,7 +1,9 @@
 """Judge a tuned encoder against its rival on the held-out photos, and say the result in plain words."""
 
+import math
 import time
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,8 +11,9 @@ from functools import partial
 import numpy as np
 
 from pedcc.arrays import Floats, shape_of
+from pedcc.errors import some
 from pedcc.ml.encoders.encoder import Encoder, every_view
-from pedcc.ml.encoders.spec import short_name, spec_from_json, tolerance_of
+from pedcc.ml.encoders.spec import short_name, spec_from_json
 from pedcc.ml.encoders.views import VIEWS
 from pedcc.ml.gate.calibration import Handicap
 from pedcc.ml.gate.embeddings import Embeddings
@@ -42,6 +45,7 @@ from pedcc.services.versions.sums_cache import load_bank
 
 _TIMED_IMAGES, _TIMED_ROUNDS = 8, 3
 _ENCODED_AT_ONCE = 32
+_ROUGH = 0.06  # of an accuracy; about 70 photos in even classes
 
 
 @dataclass(frozen=True)
@@ -70,13 +74,14 @@ def judge(attempt: Attempt, rival: Pin, candidate: Candidate, photos: Split) -> 
         finding = (
             f"is not clearly better, so {old.encoder} {'as it was tuned before' if old.tuned else 'untuned'} serves"
         )
+    labels = attempt.described.labels
     summary = (
         f"The tuned encoder ({new.encoder}) {finding}. On {len(photos.held_out):,} photos that neither was trained on, "
         f"{'zoomed, turned and lit anew since both got nearly all right, ' if harder else ''}"
         f"it gets {new.accuracy:.1%} right, against {old.accuracy:.1%} before. "
         f"It encodes {new.images_per_second:,.0f} images a second, against {old.images_per_second:,.0f}."
+        f"{caveats(photos, labels)}"
     )
-    labels = {stored.id: label for label, stored in attempt.described.classes.items()}
     answers = [
         LabelledAnswer(photo.name or "", labels[photo.class_id], labels[answered], confidence)
         for photo, (answered, confidence) in zip(photos.held_out, (after if wins else before).answers, strict=True)
@@ -86,6 +91,17 @@ def judge(attempt: Attempt, rival: Pin, candidate: Candidate, photos: Split) -> 
         published=wins, summary=summary, before=old, after=new, trained_on=candidate.trained_on, steps=candidate.steps
     )
     return Verdict(candidate.encoder if wins else rival, report, candidate.warnings)
+
+
+def caveats(photos: Split, labels: Mapping[str, str]) -> str:
+    """What the held-out photos cannot show. `labels` are by class id."""
+    counts = Counter(photo.class_id for photo in photos.held_out)
+    unseen = sorted(label for class_id, label in labels.items() if class_id not in counts)
+    told = f" No photo of {some(unseen)} was scored." if unseen else ""
+    # The standard error of a mean recall is at most this.
+    if math.sqrt(sum(0.25 / count for count in counts.values())) / len(counts) > _ROUGH:
+        told += " With so few of each class the accuracies are rough, and new photos may score far lower."
+    return f"{told} An evaluation on new photos tells more." if told else ""
 
 
 def too_few(rival: Pin) -> Verdict:
@@ -100,7 +116,8 @@ def too_few(rival: Pin) -> Verdict:
 
 def _tried(attempt: Attempt, stored: Pin, photos: Split, *, harder: bool = False) -> tuple[Performance, EncoderScore]:
     backend, encoder = attempt.backend, attempt.context.encoder(stored, attempt.report)
-    then = replace(attempt.described, encoder=stored)
+    then, spec = replace(attempt.described, encoder=stored), spec_from_json(stored)
+    assert spec
     encoding, taught = then.encoding, photos.held_out + photos.training
     ids = [str(photo.image_id) for photo in taught]
     good = good_examples(backend.database, attempt.version, then)
@@ -113,17 +130,17 @@ def _tried(attempt: Attempt, stored: Pin, photos: Split, *, harder: bool = False
     every = Embeddings(tuple(photo.class_id for photo in taught), features)
     encoded = {material.image_id for material in found if material.folder or material.encoded}
     handicaps = _handicaps(attempt, then, [example for example in good if example.image_id in encoded], photos)
-    result = performance(every, every.rows(list(range(len(photos.held_out)))), tolerance_of(stored), handicaps)
+    result = performance(every, every.rows(list(range(len(photos.held_out)))), spec, handicaps)
     seconds = sum(
         share * _seconds(attempt, encoder, view) for view, share in zip(VIEWS, result.views, strict=True) if share
     )
-    name, is_tuned = short_name(spec_from_json(stored)), bool(artifact_of(stored))
+    name, is_tuned = short_name(spec), bool(spec.tuned)
     return result, EncoderScore(encoder=name, tuned=is_tuned, accuracy=result.accuracy, images_per_second=1 / seconds)
 
 
 def _handicaps(attempt: Attempt, then: Description, good: list[Example], photos: Split) -> list[Handicap]:
     """What the anomaly score adds for each held-out photo, in an inspection collection."""
-    labels = {stored.id: label for label, stored in then.classes.items()}
+    labels = then.labels
     ordered = [labels[class_id] for class_id in sorted({photo.class_id for photo in photos.held_out + photos.training})]
     bank = load_bank(
         attempt.backend, attempt.version.collection_id, then, good if then.settings.normal in ordered else []
