@@ -33,7 +33,7 @@ _UPRIGHT: dict[object, Image.Transpose] = {
 }
 _PIXEL_BYTES = 4  # of an 8-bit image in Pillow
 _DEEP_PIXEL_BYTES = 8  # 16-bit RGBA; images with more must have fewer pixels
-_THUMBNAIL_SIDE, _VIEWING_SIDE = 192, 1024
+THUMBNAIL_SIDE, _VIEWING_SIDE = 192, 1024
 _MACHINE_FAULTS = (errno.EIO, errno.EMFILE, errno.ENFILE, errno.ENOSPC, errno.ESTALE)
 
 
@@ -76,7 +76,7 @@ class Decoder:
         self, file: IO[bytes], size: Size, pixel_range: PixelRange | None = None, region: Region | None = None
     ) -> tuple[Pixels, bytes]:
         """What `decode` gives, and a small JPEG in the image's own proportions."""
-        square, thumbnail = self._rendered(file, size, pixel_range, region, thumbnail=_THUMBNAIL_SIDE)
+        square, thumbnail = self._rendered(file, size, pixel_range, region, thumbnail=THUMBNAIL_SIDE)
         return np.asarray(square), to_jpeg(thumbnail)
 
     def for_viewing(self, file: IO[bytes], region: Region | None = None) -> Image.Image:

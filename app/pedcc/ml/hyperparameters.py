@@ -78,6 +78,7 @@ TUNING_RATES = {"vit": 6e-5, "dinov2": 3e-5, "cut vit": 3e-4, "cut dinov2": 1e-4
 TUNING_BOOSTS = {0.3: 3.3, 0.7: 1}
 TUNING_RATE_FALL = 0.9  # for each block toward the input, whose features are the more general
 TUNING_LAYER_PACE = 2  # of the linear layer, against the last block
+SPARE_DIMENSIONS = 16  # beside the simplex's. With two classes on one line, a cosine would have no slope
 TUNING_RIDGE = 0.3  # of the features' variance, in the linear layer's first fit
 
 # Untuned scores choose the encoder: the least of log((error + floor) / score) + weight · log(work).

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from pedcc.registry.database import Database
 from pedcc.registry.editing import Pin
 from pedcc.registry.leases import Lease, require_lease
-from pedcc.registry.tables import tasks
+from pedcc.registry.tables import UNDER_WAY, tasks
 
 LOOK_SECONDS = 1  # between a gateway's looks
 _PATIENCE = 3 * LOOK_SECONDS  # a gateway that stays silent for so long has the encoder, or is gone
@@ -23,7 +23,7 @@ def announce(database: Database, lease: Lease, encoder: Pin) -> None:
 
 def announced(database: Database) -> dict[str, dict[str, Any]]:
     """By task id."""
-    under_way = tasks.c.status.in_(("queued", "running")) & tasks.c.announced.is_not(None)
+    under_way = UNDER_WAY & tasks.c.announced.is_not(None)
     with database.read() as connection:
         return dict(connection.execute(sa.select(tasks.c.id, tasks.c.announced).where(under_way)).all())
 

@@ -8,6 +8,7 @@ from pedcc.errors import Conflict
 from pedcc.registry.database import Database, in_chunks
 from pedcc.registry.retention import ARTIFACTS_IN_USE
 from pedcc.registry.tables import (
+    UNDER_WAY,
     collections,
     examples,
     experts,
@@ -20,7 +21,6 @@ from pedcc.registry.tables import (
     sweeps,
     tasks,
 )
-from pedcc.schemas.tasks import ENDED
 
 
 def artifacts_of(database: Database) -> list[str]:
@@ -74,7 +74,7 @@ def copy_registry(source: Database, target: Database, *, with_files: bool = True
             "error": "The backup was made before this task ended.",
             "ended_at": target.now,
         }
-        writing.execute(tasks.update().where(tasks.c.status.not_in(ENDED)).values(**stopped))
+        writing.execute(tasks.update().where(UNDER_WAY).values(**stopped))
 
 
 def _insert(connection: sa.Connection, table: sa.Table, rows: Iterable[sa.RowMapping]) -> None:

@@ -14,10 +14,9 @@ from pedcc.registry.features import Encoding
 from pedcc.registry.leases import Lease, Outdated, end_task
 from pedcc.registry.planning import Arrival, Lesson, Plan, plan, synced_folders
 from pedcc.registry.records import copy_groups
-from pedcc.registry.tables import UNTRAINED, classes, examples, experts, networks, tasks
+from pedcc.registry.tables import UNDER_WAY, UNTRAINED, classes, examples, experts, networks, tasks
 from pedcc.registry.tasks import TaskSummary
 from pedcc.schemas.catalogue import CollectionSettings
-from pedcc.schemas.tasks import ENDED
 
 Admit = Callable[[Collection[str], Collection[str]], list[str]]
 
@@ -82,7 +81,7 @@ def publish(database: Database, lease: Lease, learned: Learned, summary: TaskSum
 def _overtakes(connection: sa.Connection, lease: Lease) -> bool:
     """An earlier task has yet to end. It must then find this one's word on each image, also where that was no news."""
     earlier = (tasks.c.collection == lease.collection) & (tasks.c.position < lease.turn.position)
-    waiting = tasks.c.status.not_in(ENDED) & (tasks.c.kind == "learn")
+    waiting = UNDER_WAY & (tasks.c.kind == "learn")
     return bool(connection.scalar(sa.select(sa.exists().where(earlier, waiting))))
 
 

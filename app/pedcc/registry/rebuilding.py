@@ -16,6 +16,7 @@ from pedcc.registry.leases import Lease, Outdated, end_task
 from pedcc.registry.publishing import NewNetwork
 from pedcc.registry.tables import (
     COUNTING,
+    UNDER_WAY,
     UNTRAINED,
     classes,
     examples,
@@ -26,7 +27,7 @@ from pedcc.registry.tables import (
 )
 from pedcc.registry.tasks import NewTask, TaskSummary, add_task
 from pedcc.registry.tuned_encoders import switch_to
-from pedcc.schemas.tasks import ENDED, RebuildRequest, TaskOptions
+from pedcc.schemas.tasks import RebuildRequest, TaskOptions
 
 
 class Material(NamedTuple):
@@ -88,8 +89,8 @@ def require_kept(database: Database, collection_id: str) -> None:
 
 def queue_rebuild(edit: Edit, asked: RebuildRequest, encoder: Pin, key_id: str) -> str:
     """Return the task's id."""
-    under_way = sa.select(tasks.c.id).filter_by(collection=edit.name, kind="rebuild")
-    if other := edit.connection.scalar(under_way.where(tasks.c.status.not_in(ENDED)).limit(1)):
+    rebuilds = sa.select(tasks.c.id).filter_by(collection=edit.name, kind="rebuild")
+    if other := edit.connection.scalar(rebuilds.where(UNDER_WAY).limit(1)):
         raise Conflict(f"The collection is being rebuilt already, by the task {other}. Wait, or cancel that.")
     then = edit.settings | asked.settings()
     encoding = Encoding.of(encoder, then.get("pixel_range"), then.get("region"))

@@ -231,6 +231,8 @@ tasks = sa.Table(
     sa.UniqueConstraint("collection", "idempotency_key"),
 )
 
+UNDER_WAY = tasks.c.status.in_(("queued", "running"))
+
 # Apart from `tasks`, since these lists can be long and a heartbeat rewrites a whole row.
 summaries = sa.Table(
     "accounts",

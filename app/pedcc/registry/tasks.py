@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from pedcc.errors import Conflict, Invalid, NotFound, Unauthenticated
 from pedcc.registry.database import Database
 from pedcc.registry.paging import read_page
-from pedcc.registry.tables import collections, examples, keys, summaries, tasks
+from pedcc.registry.tables import UNDER_WAY, collections, examples, keys, summaries, tasks
 from pedcc.schemas.catalogue import TuningMode
 from pedcc.schemas.common import ListQuery, Page
 from pedcc.schemas.keys import ADMIN_KEY_ID
@@ -97,7 +97,7 @@ class Tasks:
         raise Conflict("A task has a report once it has succeeded.")
 
     def unfinished(self, task_ids: Collection[str]) -> set[str]:
-        waiting = sa.select(tasks.c.id).where(tasks.c.id.in_(task_ids), tasks.c.status.not_in(ENDED))
+        waiting = sa.select(tasks.c.id).where(tasks.c.id.in_(task_ids), UNDER_WAY)
         with self._database.read() as connection:
             return set(connection.scalars(waiting))
 
@@ -115,8 +115,7 @@ class Tasks:
             )
 
     def cancel(self, task_id: str) -> Task:
-        unfinished = tasks.c.status.in_(("queued", "running"))
-        task = self._change(task_id, unfinished, status="cancelled", ended_at=self._database.now)
+        task = self._change(task_id, UNDER_WAY, status="cancelled", ended_at=self._database.now)
         if task.status != "cancelled":
             raise Conflict(f"The task has already {task.status}, so it cannot be cancelled.")
         return task

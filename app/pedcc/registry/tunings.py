@@ -9,11 +9,10 @@ from pedcc.errors import Conflict
 from pedcc.registry.catalogue import Version
 from pedcc.registry.database import Database
 from pedcc.registry.editing import Edit, Pin
-from pedcc.registry.tables import COUNTING, collections, examples, images, tasks, versions
+from pedcc.registry.tables import COUNTING, UNDER_WAY, collections, examples, images, tasks, versions
 from pedcc.registry.tasks import NewTask, TaskSummary, add_task
 from pedcc.schemas.tasks import TaskOptions, TuningRequest
 
-_UNDER_WAY = tasks.c.status.in_(("queued", "running"))
 _IS_TUNING = tasks.c.kind == "tuning"
 
 
@@ -29,7 +28,7 @@ def queue_asked(database: Database, collection: str, asked: TuningRequest, encod
     """Return the task's id. It takes the place of a tuning that started by itself."""
     with database.write() as connection:
         edit = Edit(database, connection, collection)
-        own = _IS_TUNING & _UNDER_WAY & (tasks.c.collection == collection)
+        own = _IS_TUNING & UNDER_WAY & (tasks.c.collection == collection)
         if other := connection.scalar(sa.select(tasks.c.id).where(own, tasks.c.key_id.is_not(None)).limit(1)):
             raise Conflict(f"The collection is being tuned already, by the task {other}. Wait, or cancel that.")
         reason = "A tuning that was asked for took its place."
@@ -39,9 +38,7 @@ def queue_asked(database: Database, collection: str, asked: TuningRequest, encod
 
 
 def queue_unless_under_way(edit: Edit) -> None:
-    if not edit.connection.scalar(
-        sa.select(sa.exists().where(_IS_TUNING, _UNDER_WAY, tasks.c.collection == edit.name))
-    ):
+    if not edit.connection.scalar(sa.select(sa.exists().where(_IS_TUNING, UNDER_WAY, tasks.c.collection == edit.name))):
         _add(edit, TuningRequest(), None, None)
 
 
@@ -56,7 +53,7 @@ def queue_grown(database: Database, collection: str, version: Version, growth: G
 
 def quiet_collections(database: Database, seconds: float) -> dict[str, Version]:
     """Those that may tune by themselves. None while a tuning waits, so that tunings never fill the queue."""
-    busy = sa.exists().where(_UNDER_WAY, (tasks.c.collection == collections.c.name))
+    busy = sa.exists().where(UNDER_WAY, (tasks.c.collection == collections.c.name))
     waiting = sa.exists().where(_IS_TUNING, tasks.c.status == "queued")
     query = sa.select(*collections.c["name", "id", "version", "encoder"]).join(versions)
     query = query.where(versions.c.number == collections.c.version, versions.c.created_at <= database.now - seconds)

@@ -16,7 +16,6 @@ from pedcc.ml.training.classifiers import PedccClassifier
 from pedcc.ml.training.recipes import Recipe
 from pedcc.ml.tuning.features import arguments
 
-_SPARE_DIMENSIONS = 16  # beside the simplex's. With two classes on one line, a cosine would have no slope
 _MOST_DIMENSIONS = 512
 
 
@@ -27,7 +26,7 @@ class EncoderClassifier(PedccClassifier):
 
     def __init__(self, network: Network, spec: EncoderSpec, flips: Tensor, recipe: Recipe) -> None:
         """`flips` [classes, 2] are those of `as_another_photo`."""
-        dimension = min(len(flips) + _SPARE_DIMENSIONS, _MOST_DIMENSIONS)
+        dimension = min(len(flips) + hyperparameters.SPARE_DIMENSIONS, _MOST_DIMENSIONS)
         centres = torch.from_numpy(evenly_distributed_centres(len(flips), dimension))
         super().__init__(network.requires_grad_(True), centres, recipe)
         self.projection = nn.Linear(network.dimension, dimension, bias=False)

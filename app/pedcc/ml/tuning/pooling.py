@@ -18,7 +18,6 @@ from pedcc.ml.training.classifiers import PedccClassifier
 from pedcc.ml.training.fitting import Examples, Fitter, Step, in_bf16
 from pedcc.ml.training.recipes import Recipe, Schedule
 
-_SPARE_DIMENSIONS = 16
 _SAMPLED = 64  # images behind the patches' mean and spread
 _BATCH = 16
 
@@ -82,7 +81,7 @@ def _trained(
     sample = inputs[torch.from_numpy(rows[:: 1 + len(rows) // _SAMPLED])].flatten(0, 1).float()
     pooling.origin.copy_(sample.mean(dim=0))
     pooling.spread.copy_(sample.std(dim=0).clamp(min=1e-3))
-    centres = torch.from_numpy(evenly_distributed_centres(classes, classes + _SPARE_DIMENSIONS))
+    centres = torch.from_numpy(evenly_distributed_centres(classes, classes + hyperparameters.SPARE_DIMENSIONS))
     network = _Pooled(inputs.to(device), pooling, centres.shape[1])
     classifier = PedccClassifier(network, centres, Recipe()).to(device)
     schedule = Schedule("adamw", hyperparameters.POOLING_RATE, "one-cycle", 0.05, _BATCH, epochs=0, least_steps=steps)

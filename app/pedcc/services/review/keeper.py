@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from pedcc.errors import Unavailable
-from pedcc.imaging.decoder import Decoder, to_jpeg
+from pedcc.imaging.decoder import THUMBNAIL_SIDE, Decoder, to_jpeg
 from pedcc.imaging.regions import Region
 from pedcc.ml.gate.near_copies import groups, sketch
 from pedcc.registry.reviews import NewReview
@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 _MOST_WAITING_BYTES = 128 * 2**20
 _ROUND_SECONDS = 0.5  # a round reads each collection's queue once, however many predictions wait
-_THUMBNAIL_SIDE, _CROP_SIDE, _CANVAS_SIDE = 192, 1024, 4096
+_CROP_SIDE, _CANVAS_SIDE = 1024, 4096
 
 
 class Keeper:
@@ -99,7 +99,7 @@ class Keeper:
 
     def _files(self, answered: Answered) -> tuple[bytes, bytes]:
         """The image to teach, and a thumbnail of what was looked at."""
-        thumbnail = to_jpeg(self._decoder.upright(io.BytesIO(answered.file), _THUMBNAIL_SIDE, *answered.framing))
+        thumbnail = to_jpeg(self._decoder.upright(io.BytesIO(answered.file), THUMBNAIL_SIDE, *answered.framing))
         if answered.framing.region == answered.own_region:
             return answered.file, thumbnail
         crop = self._decoder.upright(io.BytesIO(answered.file), _CROP_SIDE, *answered.framing)
