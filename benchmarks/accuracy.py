@@ -25,7 +25,7 @@ def over_http(client: Client, tasks: Sequence[list[Item]], test: list[Item]) -> 
 def main() -> None:
     options = datasets.arguments(__doc__).parse_args()
     describe_machine()
-    heading("Final accuracy", "set", "tasks", "pedcc", "plain cosine", "nearest class mean", "10-NN")
+    heading("Final accuracy", "set", "tasks", "pedcc", "the gate alone", "plain cosine", "nearest class mean", "10-NN")
     runs = [("grocery", 10, False), ("cifar100", 10, False), ("grocery", 10, True), ("cifar100", 10, True)]
     with serving.service() as service:
         for number, (name, count, few) in enumerate([*runs, ("grocery", 5, False), ("grocery", 81, False)]):
@@ -40,6 +40,7 @@ def main() -> None:
                 f"{name}, half of the classes with 2–3 images" if few else name,
                 count,
                 over_http(service.client(name), tasks, test) if number < 2 else offline.accuracy(ensemble, test),
+                offline.gate_accuracy(ensemble, test),
                 offline.accuracy(ensemble, test, gated=False),
                 *(
                     offline.percent_right(rule(train, *features), test)

@@ -1,15 +1,12 @@
 """Final accuracy in ten tasks with each encoder, beside the rival's own features and rule."""
 
-import io
-
 import numpy as np
 
-from benchmarks import baselines, datasets, offline, rival
+from benchmarks import datasets, offline, rival_models
 from benchmarks.datasets import Item
 from benchmarks.reporting import describe_machine, heading, row
 from pedcc.ml.encoders.spec import ENCODERS, EncoderSpec
 from pedcc.ml.encoders.views import GLANCE
-from pedcc.parallel import each_file
 
 SPECS = {name: spec for name, spec in ENCODERS.items() if spec}
 
@@ -26,12 +23,7 @@ def ours(train: list[Item], test: list[Item], spec: EncoderSpec) -> tuple[float,
 
 
 def theirs(train: list[Item], test: list[Item]) -> float:
-    encode = rival.encoder("onnx", threads=1)
-    features = (
-        np.concatenate(list(each_file(lambda item: encode(rival.decode(io.BytesIO(item.data))[None]), items, 2)))
-        for items in (train, test)
-    )
-    return offline.percent_right(baselines.nearest_mean(train, *features), test)
+    return offline.percent_right(rival_models.vit_answers(rival_models.vit() / "int8.onnx", train, test), test)
 
 
 def main() -> None:

@@ -60,25 +60,25 @@ def _logits(model: nn.Module, images: Tensor) -> Tensor:
         return model(((images - mean) / std).contiguous(memory_format=torch.channels_last)).float()
 
 
-def _pixels(items: Sequence[Item], size: int) -> Tensor:
+def pixels_of(items: Sequence[Item], size: int) -> Tensor:
     return torch.from_numpy(np.stack([offline.pixels_of(item, size) for item in items])).permute(0, 3, 1, 2)
 
 
 def main() -> None:
     parser = protocol.arguments(__doc__)
     parser.add_argument("--size", type=int, default=160, help="the side of the input, in pixels")
-    parser.add_argument("--steps", type=int, default=500, help=f"of {BATCH} images each")
+    parser.add_argument("--steps", type=int, default=400, help=f"of {BATCH} images each")
     options = parser.parse_args()
     describe_machine()
     title = f"ResNet-18, fine-tuned for {options.steps} steps at {options.size} pixels"
     heading(title, "set", "taught", "asked", *protocol.SCORES, "seconds of training")
     for name, train, test in protocol.chosen_sets(options):
         labels, targets = np.unique([item.label for item in train], return_inverse=True)
-        pixels, started = _pixels(train, options.size), time.perf_counter()
+        pixels, started = pixels_of(train, options.size), time.perf_counter()
         model = fine_tuned(pixels, torch.from_numpy(targets), options.steps)
         seconds = round(time.perf_counter() - started)
         with torch.inference_mode():
-            logits = torch.cat([_logits(model, images / 255) for images in _pixels(test, options.size).split(BATCH)])
+            logits = torch.cat([_logits(model, images / 255) for images in pixels_of(test, options.size).split(BATCH)])
         row(name, len(train), len(test), *protocol.scores(labels[logits.argmax(dim=1)].tolist(), test), seconds)
 
 

@@ -8,10 +8,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from benchmarks import datasets, protocol, serving
+from benchmarks import datasets, installations, protocol, serving
 from benchmarks.datasets import Item, among
 from benchmarks.reporting import describe_machine, heading, row
-from benchmarks.suite import tuned
 from pedcc import Client
 from pedcc.ml.inspection.curves import auroc
 from pedcc.schemas.predictions import Prediction
@@ -52,30 +51,24 @@ def asked(client: Client, test: Sequence[Item], masks: dict[str, Path]) -> list[
 
 
 def main() -> None:
-    parser = protocol.arguments(__doc__)
+    parser = installations.arguments(__doc__)
     parser.add_argument("--masks", type=Path, help="a clone of the magnetic tiles' repository")
-    parser.add_argument("--bad", type=int, nargs="*", default=[1, 5, 20], help="numbers of bad examples to try")
-    parser.add_argument("--minutes", type=float, help="for the tuning")
-    parser.set_defaults(sets=["tiles", "solar", "screws"])
+    parser.add_argument("--bad", type=int, nargs="*", default=[0, 1, 5, 20], help="numbers of bad examples to try")
+    parser.set_defaults(sets=["tiles", "solar", "screws"], normal=GOOD)
     options = parser.parse_args()
     masks = masks_in(options.masks) if options.masks else {}
     describe_machine()
-    heading("Inspection", "set", "taught", *COLUMNS, "images a second", "seconds", "GB")
+    heading("Inspection", "set", "taught", *COLUMNS, "images a second")
     for name, train, test in protocol.chosen_sets(options):
         bad = [train[at] for at in np.random.default_rng(0).permutation(len(train)) if train[at].label != GOOD]
-        with serving.service() as service, service.client() as client:
-            client.create_collection(client.collection, normal=GOOD, tuning="manual")
-            steps = {"good parts": among(train, [GOOD])} | {f"{count} bad too": bad[:count] for count in options.bad}
-            for step, items in steps.items():
-                started = time.perf_counter()
-                client.learn(datasets.as_zip(items))
-                seconds = time.perf_counter() - started
-                row(name, step, *asked(client, test, masks), seconds, "")
-            for part in datasets.in_tasks(bad, 5):
-                client.learn(datasets.as_zip(part))
-            report, minutes, gigabytes = tuned(service, client, minutes=options.minutes)
-            state = f"tuned {report.after.encoder}" if report.published else "kept"
-            row(name, f"all, {state}", *asked(client, test, masks), 60 * minutes, gigabytes)
+        if options.bad:
+            with serving.service() as service, service.client() as client:
+                client.create_collection(client.collection, encoder=options.encoder, normal=GOOD)
+                for count in options.bad:
+                    client.learn(datasets.as_zip(among(train, [GOOD]) + bad[:count]))
+                    row(name, f"good parts and {count} bad", *asked(client, test, masks))
+        with installations.prepared(name, train, options) as service:
+            row(name, "all", *asked(service.client(), test, masks))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Use `pedcc.ml` directly, with no service: the same decoder, encoder and scorer."""
 
+import copy
 import hashlib
 import io
 import uuid
@@ -79,6 +80,13 @@ def answers(ensemble: Ensemble, items: Sequence[Item], spec: EncoderSpec = BALAN
 
 def accuracy(ensemble: Ensemble, items: Sequence[Item], **asking: Any) -> float:
     return percent_right([answer.top[0].label for answer in answers(ensemble, items, **asking)], items)
+
+
+def gate_accuracy(ensemble: Ensemble, items: Sequence[Item]) -> float:
+    """With so much weight on the gate that no expert can outvote it. Glances are taken as usual."""
+    alone = copy.copy(ensemble)
+    alone.weight = 1e6
+    return accuracy(alone, items)
 
 
 def percent_right(labels: Sequence[str], items: Sequence[Item]) -> float:

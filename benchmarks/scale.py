@@ -3,13 +3,15 @@
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks import changes, datasets, load, offline, serving
 from benchmarks.datasets import Item
-from benchmarks.reporting import describe_machine, heading, row
+from benchmarks.reporting import describe_machine, heading, row, seconds
 from pedcc.arrays import Floats
 from pedcc.ml.experts.centres import evenly_distributed_centres
 from pedcc.ml.experts.expert import Expert
@@ -65,6 +67,17 @@ def life(folder: Path, collection: str, tasks: list[list[Item]]) -> tuple[float,
         return start_up, float(np.median(timings[1:])), round(serving.megabytes(service.family()[0]))
 
 
+def removals(service: Service, collection: str, image: bytes) -> list[float]:
+    """Seconds from deleting a class, and from removing an expert, to the next answer: medians of three."""
+    client, timings = service.client(collection), []
+    version = client.predict(image).version
+    for expert in list(islice(client.experts(), 3)):
+        changes = partial(client.delete_class, expert.classes[0]), partial(client.remove_expert, expert.id)
+        timings.append([seconds(lambda change=change: (change(), client.predict(image))) for change in changes])
+    client.restore_version(version)
+    return np.median(timings, axis=0).tolist()
+
+
 def main() -> None:
     parser = datasets.arguments(__doc__)
     parser.add_argument("--keep", type=Path, help="a folder in which the stocked installation is kept for another run")
@@ -88,6 +101,9 @@ def main() -> None:
             for name, pair in (compared | {"a year of corrections": ("corrected", "uncorrected")}).items():
                 many, few = rates(service, images, *pair)
                 row(name, many, few, many / few)
+            heading("Seconds from a removal to the next answer", "experts", "a class", "an expert")
+            for experts in (10, 1000):
+                row(experts, *removals(service, f"{experts}x{10 * experts}", test[0].data))
         heading("Start-up and publishing", "experts", "seconds to the first answer", "seconds for 50 more photos", "MB")
         more = [datasets.first_of_each(items, 10)[:50] for items in datasets.split_by_class(train, 4)]
         for experts in (10, 1000):

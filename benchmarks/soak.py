@@ -4,36 +4,59 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from itertools import cycle
+from itertools import cycle, islice
 
 from benchmarks import datasets, load, serving
 from benchmarks.datasets import Item
 from benchmarks.reporting import describe_machine, heading, row
+from pedcc.schemas.tasks import ENDED, Task
 from tests.support.processes import Service, Worker, eventually
 from tests.support.servers import Postgres, Redis
 
+PAUSE = 10  # seconds between tasks, in which a tuning gets its turn
 ENDLESS = {"architecture": "cnn", "epochs": 10_000, "wait": False}
 
 
-def soak(tasks: list[bytes], images: Iterator[bytes], minutes: int) -> None:
-    """Each task replaces its classes, so the collection keeps its size and any growth is a leak."""
+def soak(tasks: list[bytes], images: Iterator[bytes], minutes: int, encoder: str | None) -> None:
+    """Tunings, the review queue and relabellings go on too. The collection keeps its size, so any growth is a leak."""
     heading("Soak", "minute", "answers by status", "tasks by status", "gateway MB", "trainer MB")
     with serving.service() as service:
         client, done, outcomes = service.client(), threading.Event(), Counter[str]()
+        client.create_collection(client.collection, review="all", encoder=encoder)
         for archive in tasks:
             client.learn(archive)
 
-        def keep_teaching() -> None:
-            for archive, _ in zip(cycle(tasks), iter(lambda: done.wait(2), True), strict=False):
-                outcomes[client.task(client.learn(archive, replace=True, wait=False).id, wait=300).status] += 1
+        def count(task: Task) -> None:
+            while task.status not in ENDED:
+                task = client.task(task.id, wait=30)
+            outcomes[f"{task.kind} {task.status}"] += 1
 
-        (teacher := threading.Thread(target=keep_teaching)).start()
+        def keep_tuning() -> None:
+            while not done.is_set():
+                count(client.tune(minutes=0.5, wait=False))
+
+        def keep_teaching() -> None:
+            for archive, _ in zip(cycle(tasks), iter(lambda: done.wait(PAUSE), True), strict=False):
+                first, *others = client.images()
+                wrong = next(image.label for image in others if image.label != first.label)
+                count(client.task(client.change_images(relabel={first.id: wrong}).task_id))
+                count(client.learn(archive, replace=True, wait=False))
+                if reviews := [review.id for review in islice(client.reviews(), 3)]:
+                    client.decide(dismiss=reviews)
+
+        threads = ThreadPoolExecutor()
+        jobs = [threads.submit(keep_teaching), threads.submit(keep_tuning)]
         for minute in range(1, minutes + 1):
             run = load.drive(service.port, images, 1, 60)
-            row(minute, dict(run.statuses), dict(outcomes), *(round(serving.megabytes(p)) for p in service.family()))
+            row(
+                minute, dict(run.statuses), dict(outcomes), *(round(serving.megabytes(p)) for p in service.family()[:2])
+            )
         done.set()
-        teacher.join()
+        for job in jobs:
+            job.result()
+        row("end", "", dict(outcomes), "", "")
 
 
 def latency(train: list[Item], images: Iterator[bytes]) -> None:
@@ -73,12 +96,13 @@ def main() -> None:
     parser = datasets.arguments(__doc__)
     parser.add_argument("part", choices=["soak", "latency", "recovery"])
     parser.add_argument("--minutes", type=int, default=10)
+    parser.add_argument("--encoder", help="for the soak")
     options = parser.parse_args()
     train, test = datasets.train_and_test(options.data, "grocery")
     tasks = [datasets.as_zip(items) for items in datasets.split_by_class(datasets.first_of_each(train, 5), 10)]
     describe_machine()
     if options.part == "soak":
-        soak(tasks, load.stream(test), options.minutes)
+        soak(tasks, load.stream(test), options.minutes, options.encoder)
     elif options.part == "latency":
         latency(train, load.stream(test))
     else:

@@ -1,23 +1,24 @@
-"""`POST /predict` beside LitServe. The servers take turns, so that the machine's drift hits all alike."""
+"""`POST /predict` after one tuning, beside both rivals. The servers take turns, against the machine's drift."""
 
+import argparse
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import httpx
 import numpy as np
+from matplotlib.figure import Figure
 
-from benchmarks import datasets, load, offline, rival, serving
+from benchmarks import installations, load, protocol, rival_models, serving
 from benchmarks.datasets import Item
-from benchmarks.encoders import SPECS
 from benchmarks.reporting import describe_machine, heading, row
-from tests.support.processes import Process, Service, free_port
-from tests.support.stock import stock_images
+from tests.support.processes import Process, free_port
 
-# (engine, workers, largest batch). The best of an engine's, for each measure, is the rival.
-TUNINGS = [("onnx", 2, 1), ("onnx", 2, 4), ("onnx", 1, 8), ("onnx", 1, 1), ("torch", 2, 1), ("torch", 2, 4)]
+# Workers and the largest batch. The best of a rival's settings, for each measure, stands for it.
+SETTINGS = (2, 1), (2, 4), (1, 8), (1, 1)
+OURS, VIT, RESNET = "pedcc", "ViT-S, nearest class mean", "ResNet-18, fine-tuned"
 
 
 class Contender(NamedTuple):
@@ -25,64 +26,106 @@ class Contender(NamedTuple):
     server: Process
     port: int
     images: Iterator[bytes]
+    model: Path | None = None
 
     def turn(self, seconds: float) -> tuple[float, float]:
         """Images a second for eight clients, and the median milliseconds for one. It then sleeps."""
-        for process in (family := self.server.family()):
-            process.resume()
+        self.resume()
         crowd, alone = (load.drive(self.port, self.images, n, share * seconds) for n, share in ((8, 1), (1, 0.5)))
-        for process in family:
+        for process in self.server.family():
             process.suspend()
         return crowd.rate, alone.milliseconds()
 
+    def resume(self) -> None:
+        for process in self.server.family():
+            process.resume()
+
+
+class Result(NamedTuple):
+    rate: float
+    milliseconds: float
+    mean_recall: float | None = None
+    top_1: float | None = None
+
 
 @contextmanager
-def litserve(tuning: tuple[str, int, int], folder: Path, test: list[Item]) -> Iterator[Contender]:
+def litserve(name: str, model: Path, setting: tuple[int, int], test: Sequence[Item]) -> Iterator[Contender]:
     port = free_port()
 
     def ready() -> bool | None:
         with suppress(httpx.TransportError):
             return httpx.get(f"http://127.0.0.1:{port}/health").is_success
 
-    with Process([sys.executable, "-m", "benchmarks.rival", *tuning, port], folder / f"{port}.log") as server:
+    command = [sys.executable, "-m", "benchmarks.rival", model, *setting, port]
+    with serving.scratch() as folder, Process(command, folder / "log") as server:
         server.wait_for(ready)
-        yield Contender("{}, {} workers, batch {}".format(*tuning), server, port, load.stream(test))
+        yield Contender(name, server, port, load.stream(test), model)
 
 
-@contextmanager
-def ours(encoder: str, folder: Path, train: list[Item], test: list[Item]) -> Iterator[Contender]:
-    spec, tasks = SPECS[encoder], datasets.in_ten_tasks(train)
-    stock_images(folder, "default", (offline.trained(items, spec) for items in tasks), spec)
-    with Service(folder, encoder=encoder) as service:
-        yield Contender(f"pedcc, {encoder}", service, service.port, load.stream(test))
+def race(name: str, train: list[Item], test: list[Item], options: argparse.Namespace) -> dict[str, Result]:
+    folders = {VIT: rival_models.vit(), RESNET: rival_models.resnet(train, options.size, options.steps)}
+    with ExitStack() as stack:
+        service = stack.enter_context(installations.prepared(name, train, options))
+        contenders = [Contender(OURS, service, service.port, load.stream(test))]
+        contenders[0].turn(4)  # to warm up
+        for rival, folder in folders.items():
+            for model in (folder / f"{precision}.onnx" for precision in options.precisions):
+                for setting in SETTINGS:
+                    contenders.append(stack.enter_context(litserve(rival, model, setting, test)))
+                    contenders[-1].turn(options.seconds)
+        turns = np.median([[each.turn(options.seconds) for each in contenders] for _ in range(options.turns)], axis=0)
+        contenders[0].resume()
+        results = {}
+        for who in (OURS, *folders):
+            own = [at for at, contender in enumerate(contenders) if contender.name == who]
+            fastest = max(own, key=lambda at: turns[at, 0])
+            scores = () if options.speed_only else protocol.scores(answers(contenders[fastest], train, test), test)
+            results[who] = Result(turns[fastest, 0], turns[own, 1].min(), *scores)
+    return results
+
+
+def answers(contender: Contender, train: Sequence[Item], test: Sequence[Item]) -> list[str]:
+    if contender.name == OURS:
+        return [answer.label for answer in contender.server.client().predict_many(item.data for item in test)]
+    rule = rival_models.vit_answers if contender.name == VIT else rival_models.resnet_answers
+    return rule(contender.model, train, test)
+
+
+def plot(results: Mapping[str, Mapping[str, Result]], path: Path) -> None:
+    figure = Figure(figsize=(2.6 * len(results) + 1, 3.6), layout="constrained")
+    for (name, own), panel in zip(results.items(), figure.subplots(1, len(results), squeeze=False)[0], strict=True):
+        for (who, result), marker in zip(own.items(), "o^s", strict=True):
+            panel.plot(result.rate, result.mean_recall, marker, label=who)
+        panel.set(title=name, xlabel="images a second", xlim=(0, 1.1 * max(result.rate for result in own.values())))
+    figure.supylabel("mean recall (%)")
+    figure.legend(*panel.get_legend_handles_labels(), loc="outside lower center")
+    figure.savefig(path, dpi=90)
 
 
 def main() -> None:
-    parser = datasets.arguments(__doc__)
-    parser.add_argument("set", nargs="?", default="grocery", help="NAME, for NAME-train.zip and NAME-test.zip")
-    parser.add_argument("--encoders", nargs="+", choices=SPECS, default=SPECS)
+    parser = installations.arguments(__doc__)
     parser.add_argument("--turns", type=int, default=7)
     parser.add_argument("--seconds", type=float, default=2, help="of load in each turn")
-    options = parser.parse_args()
-    train, test = datasets.train_and_test(options.data, options.set)
-    rival.quantised_model()
+    parser.add_argument("--size", type=int, default=160, help="the ResNet's")
+    parser.add_argument("--steps", type=int, default=400, help="the ResNet's")
+    parser.add_argument("--precisions", nargs="+", choices=rival_models.PRECISIONS, default=rival_models.PRECISIONS)
+    outputs = parser.add_mutually_exclusive_group()
+    outputs.add_argument("--speed-only", action="store_true")
+    outputs.add_argument("--plot", type=Path)
+    parser.set_defaults(sets=["grocery", "cifar100", "signs", "coffee", "cars"])
+    options, results = parser.parse_args(), dict[str, dict[str, Result]]()
     describe_machine()
-    with ExitStack() as stack:
-        folder, contenders = stack.enter_context(serving.scratch()), []
-        for start in [
-            *(litserve(tuning, folder, test) for tuning in TUNINGS),
-            *(ours(encoder, folder / encoder, train, test) for encoder in options.encoders),
-        ]:
-            contenders.append(stack.enter_context(start))
-            contenders[-1].turn(4)  # to warm up
-        turns = np.array([[each.turn(options.seconds) for each in contenders] for _ in range(options.turns)])
-    rates, latencies = np.median(turns, axis=0).T
-    onnx, torch = ([at for at, tuning in enumerate(TUNINGS) if tuning[0] == encoder] for encoder in ("onnx", "torch"))
-    columns = "images a second", "range", "× ONNX", "× PyTorch", "ms for one client", "× ONNX"
-    heading(f"Medians of {options.turns} turns on {options.set}", "server", *columns)
-    for contender, rate, latency, own in zip(contenders, rates, latencies, turns[..., 0].T, strict=True):
-        ratios = rate / rates[onnx].max(), rate / rates[torch].max()
-        row(contender.name, rate, f"{own.min():.0f}–{own.max():.0f}", *ratios, latency, latency / latencies[onnx].min())
+    columns = "images a second", "ms for one client", *protocol.SCORES, "pedcc's throughput", "pedcc's latency"
+    heading(f"Medians of {options.turns} turns", "set", "server", *columns)
+    for name, train, test in protocol.chosen_sets(options):
+        results[name] = race(name, train, test, options)
+        for who, result in results[name].items():
+            row(name, who, *result, *np.divide(results[name][OURS][:2], result[:2]))
+    for who in (VIT, RESNET):
+        ratios = [own[OURS].rate / own[who].rate for own in results.values()]
+        row("geometric mean", who, *[""] * len(Result._fields), np.exp(np.log(ratios).mean()), "")
+    if options.plot:
+        plot(results, options.plot)
 
 
 if __name__ == "__main__":

@@ -8,8 +8,8 @@ import numpy as np
 
 from benchmarks import datasets, load, protocol, serving
 from benchmarks.datasets import Item, among, first_of_each
+from benchmarks.installations import teach, tuned
 from benchmarks.reporting import describe_machine, heading, row
-from benchmarks.suite import teach, tuned
 from pedcc import Client
 from tests.support.processes import eventually
 
@@ -68,6 +68,8 @@ def awkward(options: argparse.Namespace) -> None:
     heading("Awkward collections, in mean recall", "set", "untuned", "after a tuning", "published")
     with serving.service() as service:
         for number, (name, train, test) in enumerate(awkward_sets(options)):
+            if options.only not in name:
+                continue
             with service.client(f"set-{number}") as client:
                 teach(client, train)
                 before, report = recall(client, test), tuned(service, client, minutes=options.minutes)[0]
@@ -104,6 +106,7 @@ def main() -> None:
     parser = protocol.arguments(__doc__)
     parser.add_argument("--part", choices=parts, required=True)
     parser.add_argument("--minutes", type=float)
+    parser.add_argument("--only", default="", help="the awkward collections whose names hold this")
     parser.set_defaults(sets=["grocery", "signs"])
     options = parser.parse_args()
     describe_machine()
