@@ -30,18 +30,25 @@ def main() -> None:
     parser.add_argument("--encoder", help="for the tuning")
     parser.add_argument("--minutes", type=float)
     parser.add_argument("--prefer")
+    parser.add_argument("--tuned-only", action="store_true")
     options = parser.parse_args()
     describe_machine()
     heading("The suite", "set", "encoder", *COLUMNS, "minutes", "GB")
     for name, train, test in protocol.chosen_sets(options):
         with serving.service() as service, service.client() as client:
             teach(client, train)
-            row(name, "untuned", *asked(client, test)[1], "", "")
+            if not options.tuned_only:
+                row(name, "untuned", *asked(client, test)[1], "", "")
             report, *costs = tuned(
                 service, client, encoder=options.encoder, minutes=options.minutes, prefer=options.prefer
             )
-            if report.published:
-                row(name, f"tuned {report.after.encoder}", *asked(client, test)[1], *costs)
+            if report.published or options.tuned_only:
+                row(
+                    name,
+                    f"tuned {report.after.encoder}" if report.published else "kept",
+                    *asked(client, test)[1],
+                    *costs,
+                )
             else:
                 row(name, "kept", *[""] * len(COLUMNS), *costs)
 

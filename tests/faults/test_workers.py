@@ -28,6 +28,24 @@ def test_a_kill_at_any_step_ends_in_one_expert(cluster, faults, name, step):
     assert assert_learned_once(client, task).attempts == (1 if step == "committed" else 2)
 
 
+def test_a_rebuild_that_is_killed_twice_ends_in_one_version(cluster, faults, name):
+    client = cluster.gateway.client(name)
+    assert_learned_once(client, submit(client))
+    version = client.remove_image(next(client.images()).id, purge=True).version  # so that it has to train again
+    faults.order("training", "wait")
+    task = client.rebuild(wait=False)
+    for step, following in (("training", "committing"), ("committing", None)):
+        faults.await_arrival(step, task)
+        assert client.predict(photo("disc", 50)).version == version
+        cluster.worker.popen.kill()
+        if following:
+            faults.order(following, "wait")
+        cluster.worker.start()
+    task = ended(client, task)
+    assert (task.status, task.version, task.attempts, task.accepted) == ("succeeded", version + 1, 3, 9), task.error
+    assert client.predict(photo("disc", 50)).label == "disc"
+
+
 def test_s3_holds_just_the_kept_images_after_the_kills_a_purge_and_a_deletion(cluster, name, tmp_path, monkeypatch):
     for variable in filter(lambda variable: variable.startswith("AWS_"), cluster.settings):
         monkeypatch.setenv(variable, cluster.settings[variable])
