@@ -20,7 +20,7 @@ from pedcc.cli.options import (
     given,
 )
 from pedcc.cli.output import count, plain, print_json, print_some, print_table, progress_bar, tell
-from pedcc.cli.tasks import follow, print_skipped, show_task, tally
+from pedcc.cli.tasks import follow, print_skipped, show_queued, tally
 
 if TYPE_CHECKING:
     from pedcc.schemas.tasks import Preview
@@ -70,10 +70,7 @@ def learn(
             confirm_loss("Go on?", yes or not sys.stdin.isatty())
         with progress_bar() as show:
             task = client.learn(*paths, label=label, wait=False, on_progress=show, **options)
-        if wait:
-            follow(client, task.id, as_json)
-        else:
-            show_task(client, task, as_json)
+        show_queued(client, task, wait, as_json)
 
 
 def evaluate(

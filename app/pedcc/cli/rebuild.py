@@ -6,7 +6,7 @@ import typer
 
 from pedcc.cli.collections import range_setting
 from pedcc.cli.options import Collection, Json, Region, Wait, connect, region_in
-from pedcc.cli.tasks import follow, show_task
+from pedcc.cli.tasks import show_queued
 
 
 def rebuild(
@@ -26,7 +26,4 @@ def rebuild(
         task = client.rebuild(
             encoder=encoder, region=region_in(region) if region else None, wait=False, **range_setting(pixel_range)
         )
-        if wait:
-            follow(client, task.id, as_json)
-        else:
-            show_task(client, task, as_json)
+        show_queued(client, task, wait, as_json)

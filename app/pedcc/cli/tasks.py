@@ -61,6 +61,13 @@ def undo(task_id: str, collection: Collection = "default", as_json: Json = False
     print_change(client.undo(task_id), client.collection, as_json)
 
 
+def show_queued(client: Client, task: Task, wait: bool, as_json: bool) -> None:
+    if wait:
+        follow(client, task.id, as_json)
+    else:
+        show_task(client, task, as_json)
+
+
 def follow(client: Client, task_id: str, as_json: bool) -> None:
     from pedcc.client.teaching import TaskFailed
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import typer
 
 from pedcc.cli.options import Collection, Json, Wait, connect
-from pedcc.cli.tasks import follow, show_task
+from pedcc.cli.tasks import show_queued
 
 
 def tune(
@@ -19,7 +19,4 @@ def tune(
     """Train the encoder on the kept images, and switch to it if it is better. Teaching and predicting go on."""
     with connect(collection) as client:
         task = client.tune(minutes=minutes, encoder=encoder, prefer=prefer, wait=False)
-        if wait:
-            follow(client, task.id, as_json)
-        else:
-            show_task(client, task, as_json)
+        show_queued(client, task, wait, as_json)
