@@ -14,7 +14,15 @@ from benchmarks import datasets, installations, protocol, serving, suite
 from benchmarks.datasets import Item
 from benchmarks.reporting import describe_machine, heading, row, seconds
 from pedcc import Client
-from pedcc.schemas.predictions import Prediction
+from pedcc.imaging.decoder import Decoder
+from pedcc.ml.encoders.spec import spec_from_json
+from pedcc.parallel import each_file
+from pedcc.schemas.predictions import Prediction, PredictQuery
+from pedcc.services.backend import Backend, encoders_for
+from pedcc.services.versions.model import ImageFile, Model
+from pedcc.services.versions.sums_cache import load_snapshot
+from pedcc.settings import Settings
+from tests.support.processes import Service
 
 
 def accepting(client: Client, test: Sequence[Item], answers: Sequence[Prediction], max_error: float) -> list[object]:
@@ -27,13 +35,25 @@ def accepting(client: Client, test: Sequence[Item], answers: Sequence[Prediction
     return [f"{threshold:g}", 100 * len(wrong) / len(test[1::2]), f"{sum(wrong)} of {len(wrong)}"]
 
 
-def exporting(client: Client, test: Sequence[Item], answers: Sequence[Prediction], path: Path) -> list[object]:
-    """On plain ONNX Runtime. The service's answers may be a glance's, which an export never takes."""
-    took, session = seconds(partial(client.export, path)), onnxruntime.InferenceSession(path)
+def whole_image_labels(service: Service, test: Sequence[Item]) -> list[str]:
+    """As the service would answer if it took no glance, which an export never does."""
+    backend, query = Backend(Settings(data_dir=service.data_dir)), PredictQuery()
+    version = backend.catalogue.latest(query.collection)
+    snapshot = load_snapshot(backend, version, backend.catalogue.describe(version), None)
+    snapshot.ensemble.glance = None
+    encoder = encoders_for(backend.settings, backend.tuned_files).get(spec_from_json(snapshot.description.encoder))
+    model, decoder = Model(snapshot, encoder, query), Decoder()
+    images = [ImageFile(decoder, partial(io.BytesIO, item.data)) for item in test]
+    return [answer.label for answer in each_file(model.predict, images, encoder.concurrency)]
+
+
+def exporting(service: Service, test: Sequence[Item], path: Path) -> list[object]:
+    """On plain ONNX Runtime."""
+    took, session = seconds(partial(service.client().export, path)), onnxruntime.InferenceSession(path)
     labels = json.loads(session.get_modelmeta().custom_metadata_map["labels"])
     images = (np.asarray(Image.open(io.BytesIO(item.data)).convert("RGB")) for item in test)
     exported = [labels[session.run(["confidence"], {"image": image})[0].argmax()] for image in images]
-    same = sum(label == answer.label for label, answer in zip(exported, answers, strict=True))
+    same = sum(ours == theirs for ours, theirs in zip(exported, whole_image_labels(service, test), strict=True))
     return [f"{same} of {len(test)}", protocol.scores(exported, test)[0], path.stat().st_size / 1e6, took]
 
 
@@ -50,7 +70,7 @@ def main() -> None:
         with installations.prepared(name, train, options) as service, serving.scratch() as folder:
             answers, cells = suite.asked(client := service.client(), test)
             cells += accepting(client, test, answers, options.max_error)
-            row(name, *cells, *([] if options.no_export else exporting(client, test, answers, folder / "export.onnx")))
+            row(name, *cells, *([] if options.no_export else exporting(service, test, folder / "export.onnx")))
 
 
 if __name__ == "__main__":
