@@ -14,6 +14,7 @@ from pedcc.ml.gate.embeddings import Embeddings
 from pedcc.ml.tuning.comparison import (
     Performance,
     is_as_accurate_and_faster,
+    is_clearly_worse,
     is_more_accurate,
     made_harder,
     performance,
@@ -130,6 +131,15 @@ def test_a_tuned_encoder_wins_if_it_is_more_accurate_or_as_accurate_and_clearly_
         Performance([("a", 1)] * photos, *figures, (1, 0)) for figures in ((0.9, 0.3), (accuracy, log_loss))
     )
     assert (is_more_accurate(before, after) or is_as_accurate_and_faster(before, after, speed)) == wins
+
+
+@pytest.mark.parametrize(("lost", "gained", "worse"), [(1, 0, False), (2, 0, False), (3, 0, True), (5, 2, False)])
+def test_a_photo_or_two_do_not_overrule_a_cross_validation(lost, gained, worse):
+    def wrong_about(rows):
+        answers = [("good" if row in rows else "crack", 1) for row in range(20)]
+        return Performance(answers, 1 - len(rows) / 20, len(rows), (1, 0))
+
+    assert is_clearly_worse(wrong_about(range(10, 10 + gained)), wrong_about(range(lost)), ["crack"] * 20) == worse
 
 
 def test_two_encoders_meet_the_same_harder_photos_whatever_their_sizes():

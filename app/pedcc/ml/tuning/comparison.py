@@ -1,5 +1,6 @@
 """Compare two encoders on photos that neither was trained on, each answered as if it had not been taught."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from pedcc.ml.gate.statistics import measure, positions
 from pedcc.ml.hyperparameters import AS_ACCURATE, AS_ACCURATE_PHOTOS, CLEARLY_FASTER, TOO_EASY
 from pedcc.ml.training.augmentation import as_another_photo
 
+_BEYOND_LUCK = 1.645  # standard deviations: one-sided, at 95%
 _LEAST_CONFIDENCE = 0.01  # so that one wrong label does not decide the log-loss
 
 
@@ -65,9 +67,12 @@ def is_more_accurate(before: Performance, after: Performance) -> bool:
     return after.accuracy > before.accuracy and after.log_loss < before.log_loss
 
 
-def is_not_worse(before: Performance, after: Performance) -> bool:
-    """Enough for what has been proven on many more photos. Few of the held-out ones show a defect."""
-    return after.accuracy >= before.accuracy or after.log_loss < before.log_loss
+def is_clearly_worse(before: Performance, after: Performance, labels: Sequence[str]) -> bool:
+    """By McNemar's test. Few held-out photos show a defect, so one or two must not overrule a cross-validation."""
+    pairs = list(zip(before.answers, after.answers, labels, strict=True))
+    lost = sum(old == label != new for (old, _), (new, _), label in pairs)
+    gained = sum(new == label != old for (old, _), (new, _), label in pairs)
+    return after.accuracy < before.accuracy and lost - gained > _BEYOND_LUCK * math.sqrt(lost + gained)
 
 
 def is_as_accurate_and_faster(before: Performance, after: Performance, speed_ratio: float) -> bool:

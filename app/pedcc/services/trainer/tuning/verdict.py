@@ -20,8 +20,8 @@ from pedcc.ml.gate.embeddings import Embeddings
 from pedcc.ml.tuning.comparison import (
     Performance,
     is_as_accurate_and_faster,
+    is_clearly_worse,
     is_more_accurate,
-    is_not_worse,
     is_too_easy,
     made_harder,
     performance,
@@ -64,7 +64,8 @@ def judge(attempt: Attempt, rival: Pin, candidate: Candidate, photos: Split) -> 
     ratio = new.images_per_second / old.images_per_second
     more_accurate = is_more_accurate(before, after)
     faster = is_as_accurate_and_faster(before, after, ratio)
-    proven = candidate.proven and not artifact_of(rival) and is_not_worse(before, after)
+    worse = is_clearly_worse(before, after, [photo.class_id for photo in photos.held_out])
+    proven = candidate.proven and not artifact_of(rival) and not worse
     if wins := more_accurate or faster or proven:
         merit = (
             "more accurate" if more_accurate else "as accurate and faster" if faster else "better in cross-validation"
