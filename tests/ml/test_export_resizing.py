@@ -19,4 +19,11 @@ def test_an_export_cuts_and_squeezes_an_image_as_the_service_does(height, width,
     region = np.array([across[0], down[0], across[1] - across[0], down[1] - down[0]]) / 16
     expected = Decoder().decode(io.BytesIO(encoded(Image.fromarray(pixels))), (28, 42), None, tuple(region))
     found = squeezed(torch.from_numpy(pixels), torch.tensor(region).float(), (28, 42)).permute(1, 2, 0)
-    assert np.abs(found.numpy() - expected).max() < 2
+    assert np.abs(found.numpy() - expected).max() <= 2  # a value halfway between two levels, in both passes
+
+
+def test_an_export_rounds_as_the_service_does():
+    pixels = np.random.default_rng(0).integers(0, 256, (301, 299, 3), dtype=np.uint8)
+    expected = Decoder().decode(io.BytesIO(encoded(Image.fromarray(pixels))), 336)
+    found = squeezed(torch.from_numpy(pixels), torch.tensor([0.0, 0, 1, 1]), (336, 336)).permute(1, 2, 0)
+    assert np.mean(found.numpy() == expected) > 0.99

@@ -8,7 +8,13 @@ def squeezed(image: Tensor, region: Tensor, shape: tuple[int, int]) -> Tensor:
     """From [height, width, 3] to floats [3, *shape]. ONNX's own filters differ enough to change answers."""
     down, across = (_Axis(image, axis, region[1 - axis], region[3 - axis], shape[axis]) for axis in (0, 1))
     shrinks = (down.scale >= 1) & (across.scale >= 1)
-    return (down.weights(shrinks) @ image.permute(2, 0, 1).float() @ across.weights(shrinks).T).clamp(0, 255)
+    narrowed = _whole(image.permute(2, 0, 1).float() @ across.weights(shrinks).T)
+    return _whole(down.weights(shrinks) @ narrowed)
+
+
+def _whole(pixels: Tensor) -> Tensor:
+    """Pillow rounds after each pass, and an encoder that looks for small defects sees the difference."""
+    return (pixels + 0.5).floor().clamp(0, 255)
 
 
 class _Axis:
