@@ -21,7 +21,7 @@ from pedcc.ml.inspection.memory_bank import score_of
 from pedcc.ml.scorer import following_gate, gating_of
 from pedcc.ml.tuning.features import arguments
 
-_TIE = 1 - 1e-6
+_TIE = 1 - 1e-4  # the exporter drops a factor that is within 1e-5 of 1
 
 
 class Asking(NamedTuple):

@@ -10,6 +10,7 @@ from torch.nn import functional
 from pedcc.ml.export.graph import Graph
 
 _OPSET = 20
+_BLOCK = 64  # weights that share a scale. With one for each row, the features stray twice as far
 _LEAST_QUANTISED = 2**16  # weights of a layer
 
 
@@ -21,13 +22,14 @@ class _Int8Linear(nn.Module):
 
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__()
-        self.register_buffer("scales", layer.weight.abs().amax(dim=1, keepdim=True).clamp(min=1e-12) / 127)
-        self.register_buffer("rounded", (layer.weight / self.scales).round().to(torch.int8))
+        blocks = layer.weight.unflatten(1, (-1, _BLOCK if layer.in_features % _BLOCK == 0 else layer.in_features))
+        self.register_buffer("scales", (blocks.abs().amax(dim=2, keepdim=True) / 127).clamp(min=1e-7).half())
+        self.register_buffer("rounded", (blocks / self.scales).round().clamp(-127, 127).to(torch.int8))
         self.bias = layer.bias
 
     @property
     def weight(self) -> Tensor:
-        return self.rounded.float() * self.scales
+        return (self.rounded.float() * self.scales.float()).flatten(1)
 
     def forward(self, inputs: Tensor) -> Tensor:
         return functional.linear(inputs, self.weight, self.bias)
@@ -37,7 +39,8 @@ class _Int8Linear(nn.Module):
 def to_onnx(graph: Graph, region: Sequence[float] | None, metadata: Mapping[str, str]) -> bytes:
     """A `region` is the default of an optional input."""
     for name, layer in list(graph.named_modules()):
-        if isinstance(layer, nn.Linear) and layer.weight.numel() >= _LEAST_QUANTISED:
+        is_first = "patch_embed" in name  # whose rounding every later block would magnify
+        if isinstance(layer, nn.Linear) and layer.weight.numel() >= _LEAST_QUANTISED and not is_first:
             graph.set_submodule(name, _Int8Linear(layer))
     example = torch.zeros(480, 640, 3, dtype=torch.uint8), torch.tensor(region or (0, 0, 1, 1), dtype=torch.float32)
     program = torch.onnx.export(
