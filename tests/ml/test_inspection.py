@@ -27,7 +27,7 @@ from pedcc.ml.tuning.shapes import shaped, turns
 from pedcc.registry.catalogue import Description
 from pedcc.registry.examples import Example
 from pedcc.services.versions.banks import chosen
-from tests.support.features import both_views
+from tests.support.features import both_views, clusters
 
 KINDS = np.random.default_rng(0).normal(size=(6, 32))
 
@@ -129,6 +129,15 @@ def test_a_pooling_that_fits_its_few_defects_closely_still_has_new_ones_named():
         return np.mean([scorer.answer(row).top[0].label == "spot" for row in new])
 
     assert named(None) < 0.5 < 0.95 < named("pooling")
+
+
+@pytest.mark.parametrize("classes", [2, 6])
+def test_beside_a_learned_pooling_few_held_out_photos_allow_no_great_confidence(classes):
+    images = clusters(range(classes), 24 // classes, noise=0.01)
+    sums, probes = measure(images.features, images.labels), Embeddings(tuple(images.labels), images.features)
+    pooled = Pooled(sums, probes, [], [], dict.fromkeys(sums.labels, ""), tuned="pooling")
+    answer = Scorer(Ensemble(pooled, None)).answer(images.features[0])
+    assert (answer.top[0].confidence, answer.confidences.sum()) == pytest.approx((25 / 26, 1))
 
 
 def test_an_encoder_with_a_learned_pooling_compiles_and_gives_the_same_patches(tmp_path):

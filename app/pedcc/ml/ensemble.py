@@ -88,10 +88,11 @@ class Ensemble:
         corrections = Embeddings.joined(
             [probes.where(lambda _: False), *(part for _, part in pooled.corrections)]
         ).latest()
-        shrinkage, hedged = POOLING_SHRINKAGE if pooled.tuned == "pooling" else SHRINKAGE, pooled.tuned == "weights"
+        hedged, has_pooling = pooled.tuned == "weights", pooled.tuned == "pooling"
+        shrinkage = POOLING_SHRINKAGE if has_pooling else SHRINKAGE
         self.gate = whole = Gate(sums.view(WHOLE), corrections.view(WHOLE), pooled.twins, shrinkage)
         readings = left_out(whole, sums, probes, WHOLE)
-        self.calibration = Calibration(*readings, sums.counts, hedged=hedged)
+        self.calibration = Calibration(*readings, sums.counts, hedged=hedged, bounded=has_pooling)
 
         # A network of its own may overrule the gate, so no glance is safe beside one.
         scorable = np.count_nonzero(sums.counts[positions(probes.labels, self.labels)] > 1)

@@ -61,8 +61,13 @@ class Calibration:
         least_rate: float = LEAST_FLAGGED,
         *,
         hedged: bool = False,
+        bounded: bool = False,
     ) -> None:
-        """`targets` and `probes` come from `left_out`. `counts` are the images of each class."""
+        """`targets` and `probes` come from `left_out`. `counts` are the images of each class.
+
+        If `bounded`, n probes allow a confidence of at most (n + 1) / (n + 2), by Laplace's rule of succession.
+        """
+        self._least_doubt = bounded / (max(len(targets), 1) + 2)
         self.sharpness, self._hedge = _best_fit(probes.distances, targets, float(counts.mean()), hedged)
         mistakes = np.count_nonzero(probes.distances.argmin(axis=1) != targets)
         usual_rate = float(np.clip(FLAGGED_PER_MISTAKE * mistakes / max(len(targets), 1), least_rate, MOST_FLAGGED))
@@ -75,6 +80,8 @@ class Calibration:
         found: Floats = xp.exp(log_softmax(logits))
         if self._hedge:
             found = found + self._hedge * (xp.exp(log_softmax(logits / HEDGE_FLATTENING)) - found)
+        if self._least_doubt and (classes := distances.shape[-1]) > 1:
+            found = found + self._least_doubt * (1 - classes * found) / (classes - 1)
         return found
 
     def handicapped(self, distances: Floats, handicaps: Sequence[Handicap]) -> Floats:
