@@ -15,8 +15,6 @@ from PIL import Image
 from pedcc.arrays import Floats, Pixels
 from pedcc.imaging.decoder import squeezed
 
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-
 
 def decode(file: IO[bytes], size: int) -> Pixels:
     image = Image.open(file)
