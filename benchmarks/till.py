@@ -10,29 +10,38 @@ import numpy as np
 import onnxruntime
 from PIL import Image
 
-from benchmarks import datasets, installations, protocol, serving, suite
+from benchmarks import installations, protocol, serving, suite
 from benchmarks.datasets import Item
 from benchmarks.reporting import describe_machine, heading, row, seconds
-from pedcc import Client
 from pedcc.imaging.decoder import Decoder
 from pedcc.ml.encoders.spec import spec_from_json
 from pedcc.parallel import each_file
 from pedcc.schemas.predictions import Prediction, PredictQuery
 from pedcc.services.backend import Backend, encoders_for
+from pedcc.services.trainer.acceptance import acceptance_report
 from pedcc.services.versions.model import ImageFile, Model
 from pedcc.services.versions.sums_cache import load_snapshot
 from pedcc.settings import Settings
 from tests.support.processes import Service
 
+HALVINGS = 200
+THRESHOLDS = "recommended", "of which held", "accepted, in percent", "of which wrong"
 
-def accepting(client: Client, test: Sequence[Item], answers: Sequence[Prediction], max_error: float) -> list[object]:
-    """The threshold from every other image, and the others' share accepted and error."""
-    task = client.evaluate(datasets.as_zip(test[::2]), max_error=max_error)
-    if (threshold := client.report(task.id).acceptance.accept_above) is None:
-        return ["none", "", ""]
-    others = zip(answers[1::2], test[1::2], strict=True)
-    wrong = [a.label != item.label for a, item in others if a.confidence >= threshold and not a.unknown]
-    return [f"{threshold:g}", 100 * len(wrong) / len(test[1::2]), f"{sum(wrong)} of {len(wrong)}"]
+
+def accepting(test: Sequence[Item], answers: Sequence[Prediction], max_error: float) -> list[object]:
+    """`THRESHOLDS`. One random half of the images recommends a threshold, and the other half tries it."""
+    confidences = np.array([-1 if answer.unknown else answer.confidence for answer in answers])
+    right = np.array([answer.label == item.label for answer, item in zip(answers, test, strict=True)])
+    tried = []
+    for seed in range(HALVINGS):
+        first, other = np.array_split(np.random.default_rng(seed).permutation(len(test)), 2)
+        if (threshold := acceptance_report(confidences[first], right[first], max_error).accept_above) is not None:
+            accepted = right[other][confidences[other] >= threshold]
+            tried.append((len(accepted) / len(other), 1 - accepted.mean()))
+    if not tried:
+        return [0, "", "", ""]
+    shares, errors = np.transpose(tried)
+    return [len(tried), int(np.sum(errors <= max_error)), 100 * shares.mean(), 100 * errors.mean()]
 
 
 def whole_image_labels(service: Service, test: Sequence[Item]) -> list[str]:
@@ -59,18 +68,21 @@ def exporting(service: Service, test: Sequence[Item], path: Path) -> list[object
 
 def main() -> None:
     parser = installations.arguments(__doc__)
-    parser.add_argument("--max-error", type=float, default=0.01)
+    parser.add_argument("--max-errors", type=float, nargs="+", default=[0.01, 0.05])
     parser.add_argument("--no-export", action="store_true")
     options = parser.parse_args()
     describe_machine()
-    exports = "the export's label is the same", "its mean recall", "MB", "seconds"
-    heading("At a till", "set", *suite.COLUMNS, "threshold", "accepted", "wrong", *exports)
-    for name, train, ordered in protocol.chosen_sets(options):
-        test = [ordered[at] for at in np.random.default_rng(0).permutation(len(ordered))]
+    for name, train, test in protocol.chosen_sets(options):
         with installations.prepared(name, train, options) as service, serving.scratch() as folder:
-            answers, cells = suite.asked(client := service.client(), test)
-            cells += accepting(client, test, answers, options.max_error)
-            row(name, *cells, *([] if options.no_export else exporting(service, test, folder / "export.onnx")))
+            answers, cells = suite.asked(service.client(), test)
+            heading(name, *suite.COLUMNS)
+            row(*cells)
+            heading(f"Thresholds from {HALVINGS} halves", "tolerable error", *THRESHOLDS)
+            for max_error in options.max_errors:
+                row(max_error, *accepting(test, answers, max_error))
+            if not options.no_export:
+                heading("The export", "its label is the same", "its mean recall", "MB", "seconds")
+                row(*exporting(service, test, folder / "export.onnx"))
 
 
 if __name__ == "__main__":
