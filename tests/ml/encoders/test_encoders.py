@@ -1,7 +1,6 @@
 import io
 import json
 import platform
-import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -30,6 +29,7 @@ from pedcc.registry.features import Encoding
 from pedcc.settings import Settings
 from tests.support.hub import write_model
 from tests.support.pictures import KINDS, drawing
+from tests.support.processes import eventually
 
 DINOV2 = ENCODERS["dinov2"]
 RELEASE_0_1 = json.loads(Path(__file__).with_name("release-0.1.json").read_text())
@@ -78,12 +78,20 @@ def test_the_whole_images_class_token_is_timms():
 
 
 def test_an_image_gets_the_same_features_alone_and_in_a_crowd():
-    encoder = Encoders(Settings().cache_dir, device="cpu").get(ENCODERS["fast"])
-    time.sleep(0.2)
+    encoder = Encoders(Settings().cache_dir, device="cpu", threads=2).get(ENCODERS["fast"])
     alone = [every_view(encoder, picture) for picture in pictures(encoder.size)]
-    with ThreadPoolExecutor(6) as threads:
-        crowded = list(threads.map(partial(every_view, encoder), pictures(encoder.size)))
-    assert np.allclose(alone, crowded, atol=1e-4)  # float kernels sum in another order on more threads
+    assert not encoder._for_crowds
+
+    def crowd():
+        with ThreadPoolExecutor(6) as threads:
+            return list(threads.map(partial(every_view, encoder), pictures(encoder.size)))
+
+    before = crowd()
+    eventually(lambda: encoder._for_crowds)
+    during = crowd()
+    encoder.drop_crowd_models()
+    for crowded in (before, during, crowd()):
+        assert np.allclose(alone, crowded, atol=1e-4)  # float kernels sum in another order on more threads
 
 
 @pytest.mark.parametrize("spec", [BALANCED, DINOV2], ids=short_name)
@@ -149,7 +157,7 @@ def test_a_local_encoder_compiles_offline_and_a_model_that_disagrees_is_passed_o
 
     def warning():
         caplog.clear()
-        encoder = openvino_runtime.checked_encoder(int8.parent, encoders.default, threads=1, bulk=True)
+        encoder = openvino_runtime.checked_encoder(int8.parent, encoders.default, threads=1)
         assert encoder.description == "OpenVINO float"
         return "".join(record.getMessage() for record in caplog.records if record.levelname == "WARNING")
 

@@ -17,6 +17,7 @@ from filelock import FileLock
 
 from pedcc.errors import Invalid, Misconfigured, Unavailable
 from pedcc.ml.encoders.cores import usable_cores
+from pedcc.ml.encoders.crowds import Places
 from pedcc.ml.encoders.encoder import Encoder, NoEncoder
 from pedcc.ml.encoders.gpus import usable_gpus
 from pedcc.ml.encoders.naming import LOCAL
@@ -56,7 +57,7 @@ class Encoders:
         self.device = next((f"cuda:{index}" for index in usable_gpus(device)), "cpu")
         self.threads = threads or usable_cores()
         self._cache = cache
-        self._bulk = bulk
+        self._places = None if bulk else Places()
         self._folder = folder
         self._tuned = tuned
         self._loaded: dict[EncoderSpec, Once[Encoder]] = {}
@@ -100,7 +101,7 @@ class Encoders:
 
     def _runtime(self, spec: EncoderSpec) -> Encoder:
         if self.device == "cpu":
-            encoder = checked_encoder(self._compiled(spec), spec, threads=self.threads, bulk=self._bulk)
+            encoder = checked_encoder(self._compiled(spec), spec, self.threads, self._places)
             if encoder:
                 return encoder
         from pedcc.ml.encoders.backbones import load_network

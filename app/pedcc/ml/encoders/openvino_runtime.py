@@ -7,6 +7,7 @@ import platform
 import queue
 import threading
 import time
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -17,6 +18,7 @@ import safetensors.numpy
 
 from pedcc.arrays import Floats, Pixels
 from pedcc.ml.encoders.agreement import agreement
+from pedcc.ml.encoders.crowds import Places
 from pedcc.ml.encoders.encoder import Encoder, every_view
 from pedcc.ml.encoders.inputs import Input, Inputs
 from pedcc.ml.encoders.spec import EncoderSpec, short_name
@@ -29,6 +31,7 @@ FLOAT_MODEL = "float.xml"
 REFERENCE = "reference.safetensors"
 FAILURE = "failure.txt"  # in place of all three, why the encoder cannot be compiled
 _CROWD_SECONDS = 0.1  # after two images overlapped, more are likely to follow
+_IMAGES_A_STREAM = 2  # one is decoded, or queued, while another runs
 
 
 def import_openvino() -> Any:
@@ -54,59 +57,87 @@ class _Request:
         return np.array(self._features)
 
 
-class OpenVinoEncoder(Encoder):
-    def __init__(self, model: Path, spec: EncoderSpec, precision: str | None, *, threads: int, bulk: bool) -> None:
-        """An encoder for `bulk` work saves the memory and time of the models for lone images."""
-        self._inputs = Inputs(spec)
-        options = {"ENABLE_CPU_PINNING": "NO"} | ({"INFERENCE_PRECISION_HINT": precision} if precision else {})
-        if threads < (os.cpu_count() or 1):  # otherwise OpenVINO chooses, and knows which cores are worth using
-            options["INFERENCE_NUM_THREADS"] = str(threads)
-        core = import_openvino().Core()
-        stored = core.read_model(model)
+class _Models:
+    """Every view, compiled in one way."""
 
-        def fixed(view: int) -> Any:
-            graph = stored.clone()  # the weights are shared
-            graph.reshape({index: [1, *part.shape] for index, part in enumerate(self._inputs.blank(view))})
-            return graph
-
-        # Under load each image gets a core, with no wait for a batch. An image that comes alone gets them all.
-        with ThreadPoolExecutor(threads) as pool:
-            compiling = [
-                pool.map(
-                    partial(core.compile_model, device_name="CPU", config=options | {"PERFORMANCE_HINT": hint}),
-                    map(fixed, self._inputs.views),
-                )
-                for hint in (["THROUGHPUT"] if bulk else ["THROUGHPUT", "LATENCY"])
-            ]
-        compiled = [list(views) for views in compiling]
-        crowd, lone = compiled[0], compiled[-1]
-        streams = min(int(view.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")) for view in crowd)
-        self.description = f"OpenVINO {model.stem}"
-        self.size = spec.input_size
-        self.glances = self._inputs.glances
-        self.dimension = int(crowd[WHOLE].output().shape[1])
-        self.concurrency = 2 * streams  # one image is decoded, or queued, while another runs
+    def __init__(self, views: Sequence[Any]) -> None:
+        self.dimension = int(views[WHOLE].output().shape[1])
         self._idle: queue.SimpleQueue[list[_Request]] = queue.SimpleQueue()
-        for _ in range(self.concurrency):
-            self._idle.put([_Request(view) for view in crowd])
-        self._lone_requests, self._lone_turn = [_Request(view) for view in lone], threading.Lock()
-        self._crowded_at = 0.0
+        streams = min(int(view.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")) for view in views)
+        for _ in range(_IMAGES_A_STREAM * streams):
+            self._idle.put([_Request(view) for view in views])
 
-    def encode(self, pixels: Pixels, view: int) -> Floats:
-        view = view if self.glances else WHOLE
-        given, requests = self._inputs.of(pixels, view), self._idle.get()
+    def run(self, given: Input, view: int) -> Floats:
+        requests = self._idle.get()
         try:
-            if self._idle.qsize() < self.concurrency - 1:
-                self._crowded_at = time.monotonic()
-            if time.monotonic() - self._crowded_at < _CROWD_SECONDS:
-                return requests[view].run(given)
-            with self._lone_turn:
-                return self._lone_requests[view].run(given)
+            return requests[view].run(given)
         finally:
             self._idle.put(requests)
 
 
-def checked_encoder(folder: Path, spec: EncoderSpec, *, threads: int, bulk: bool = False) -> OpenVinoEncoder | None:
+class OpenVinoEncoder(Encoder):
+    """An image that comes alone gets every core. In a crowd each gets one, which is faster, if there is a place."""
+
+    def __init__(
+        self, model: Path, spec: EncoderSpec, precision: str | None, threads: int, places: Places | None
+    ) -> None:
+        """With no `places` it is for bulk work, and has only the models for a crowd."""
+        self._inputs, self._threads, self._places = Inputs(spec), threads, places
+        self._options = {"ENABLE_CPU_PINNING": "NO"} | ({"INFERENCE_PRECISION_HINT": precision} if precision else {})
+        if threads < (os.cpu_count() or 1):  # otherwise OpenVINO chooses, and knows which cores are worth using
+            self._options["INFERENCE_NUM_THREADS"] = str(threads)
+        self._core = import_openvino().Core()
+        self._stored = self._core.read_model(model)
+        self._usual = self._compiled("LATENCY" if places else "THROUGHPUT")
+        self._for_crowds: _Models | None = None
+        self._encoding: set[int] = set()  # threads
+        self.crowded_at = 0.0
+        self.description = f"OpenVINO {model.stem}"
+        self.size = spec.input_size
+        self.glances = self._inputs.glances
+        self.dimension = self._usual.dimension
+        self.concurrency = _IMAGES_A_STREAM * threads
+
+    def encode(self, pixels: Pixels, view: int) -> Floats:
+        view = view if self.glances else WHOLE
+        given = self._inputs.of(pixels, view)
+        self._encoding.add(threading.get_ident())
+        try:
+            if len(self._encoding) > 1:
+                self.crowded_at = time.monotonic()
+                self._ask_for_a_place()
+            crowded = time.monotonic() < self.crowded_at + _CROWD_SECONDS
+            return ((crowded and self._for_crowds) or self._usual).run(given, view)
+        finally:
+            self._encoding.remove(threading.get_ident())
+
+    def drop_crowd_models(self) -> None:
+        self._for_crowds = None
+
+    def _ask_for_a_place(self) -> None:
+        def compile_models() -> None:
+            self._for_crowds = self._compiled("THROUGHPUT")
+
+        if self._places and self._threads > 1 and self._places.take(self):
+            threading.Thread(target=compile_models, name="pedcc-crowd-models").start()
+
+    def _compiled(self, hint: str) -> _Models:
+        def fixed(view: int) -> Any:
+            graph = self._stored.clone()  # the weights are shared
+            graph.reshape({index: [1, *part.shape] for index, part in enumerate(self._inputs.blank(view))})
+            return graph
+
+        config = self._options | {"PERFORMANCE_HINT": hint}
+        with ThreadPoolExecutor(self._threads) as pool:
+            views = pool.map(
+                partial(self._core.compile_model, device_name="CPU", config=config), map(fixed, self._inputs.views)
+            )
+        return _Models(list(views))
+
+
+def checked_encoder(
+    folder: Path, spec: EncoderSpec, threads: int, places: Places | None = None
+) -> OpenVinoEncoder | None:
     """Check at every start, since a cache can move to another CPU with a disk or an image.
 
     Passing over a model is a warning. With None, all were passed over, and PyTorch has to do the work.
@@ -123,11 +154,11 @@ def checked_encoder(folder: Path, spec: EncoderSpec, *, threads: int, bulk: bool
             faults[path.stem] = "could not be made"
             continue
         try:
-            encoder = OpenVinoEncoder(path, spec, precision, threads=threads, bulk=bulk)
+            encoder = OpenVinoEncoder(path, spec, precision, threads, places)
         except RuntimeError as error:
             faults[path.stem] = f"does not run here ({str(error).strip().splitlines()[-1]})"
             continue
-        with ThreadPoolExecutor(encoder.concurrency) as pool:
+        with ThreadPoolExecutor(1 if places else encoder.concurrency) as pool:  # a crowd would take a place
             features = np.array(list(pool.map(partial(every_view, encoder), reference["pixels"])))
         found = agreement(features, reference["features"])
         if found.is_enough:
