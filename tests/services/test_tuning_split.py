@@ -4,9 +4,10 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pedcc.ml.tuning.comparison import Performance
 from pedcc.registry.rebuilding import Material
 from pedcc.services.trainer.tuning.split import evenly, search_sample, split
-from pedcc.services.trainer.tuning.verdict import caveats
+from pedcc.services.trainer.tuning.verdict import caveats, without_mislabelled
 
 SIZES = st.lists(st.integers(1, 400), min_size=1, max_size=8)
 
@@ -54,3 +55,14 @@ def test_a_verdict_says_what_its_photos_cannot_show():
     assert told([300, 300]) == ""
     assert "rough" in told([300, 20])
     assert "No photo of 'class 2' was scored" in told([300, 300, 1])
+
+
+def test_a_photo_that_looks_mislabelled_stays_taught_but_does_not_judge_unless_too_few_would_be_left():
+    photos = split(library([100, 100]), None)
+
+    def refuting(count):
+        answers = [("other" if row < count else photo.class_id, 0.9) for row, photo in enumerate(photos.held_out)]
+        return without_mislabelled(photos, [Performance(answers, 0, 0, (1, 0))] * 2)
+
+    assert refuting(3)[:2] == (photos.training + photos.held_out[:3], photos.held_out[3:])
+    assert refuting(0) == refuting(len(photos.held_out) - 1) == photos

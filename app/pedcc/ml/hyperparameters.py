@@ -95,6 +95,9 @@ AS_ACCURATE, AS_ACCURATE_PHOTOS = 0.005, 100
 CLEARLY_FASTER = 1.3
 # Photos from one sitting can be so easy that both encoders get this share right, and the rest is luck.
 TOO_EASY = 0.97
+# The encoders' mean confidence in one other class, over which a photo takes no part in choosing between them.
+# Wrong labels also lower every confidence: at 0.9, half of them would stay.
+AGREED_CONFIDENCE = 0.5
 
 # --- Inspection ---
 

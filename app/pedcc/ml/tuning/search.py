@@ -20,6 +20,7 @@ from pedcc.ml.hyperparameters import (
     TUNING_BOOSTS,
 )
 from pedcc.ml.tuning.features import by_depth
+from pedcc.ml.tuning.wrong_labels import look_mislabelled
 
 _SIZES = 0.5, 0.73, 1  # as shares of the backbone's own
 _DEPTHS = 2 / 3, 1
@@ -34,7 +35,6 @@ class Choice(NamedTuple):
 
 
 class _Trial(NamedTuple):
-    badness: float
     spec: EncoderSpec
     backbone: EncoderSpec
     features: Floats  # [N, depths, D], up to its depth
@@ -52,13 +52,17 @@ class Search:
         self._labels, self._pixels_at, self._load, self._on_batch = labels, pixels_at, load, on_batch
         self._classes = sorted(set(labels))
         self._targets = positions(labels, self._classes)
+        self._scored = np.ones(len(labels), bool)
 
     def among(self, backbones: Sequence[EncoderSpec], prefer: str | None, shares: Sequence[float] = _SIZES) -> Choice:
         """The backbones meet at the middle size, and only the best is tried at the others."""
         weight, middle = SEARCH_WORK_WEIGHTS[prefer], shares[len(shares) // 2]
-        first = min((self._trial(backbone, middle, weight) for backbone in backbones), key=_badness)
-        others = (self._trial(first.backbone, share, weight) for share in shares if share != middle)
-        best = min([first, *others], key=_badness)
+        met = [self._trial(backbone, middle) for backbone in backbones]
+        first = self._best(met, weight)
+        sizes = [trial for trial in met if trial.backbone == first.backbone]
+        sizes += [self._trial(first.backbone, share) for share in shares if share != middle]
+        self._leave_out_mislabelled(sizes)
+        best = self._best(sizes, weight)
         cheaper = min(first, best, key=lambda trial: trial.spec.size)
         flips, boost = self._flips(cheaper.spec, cheaper.features[:, -1]), self._boost(best.spec, best.features)
         return Choice(best.spec, flips, boost, best.features[:, -1])
@@ -76,27 +80,47 @@ class Search:
         gain = np.diff(np.log(scores / (1 - scores)))[0]
         return float(np.interp(gain, list(TUNING_BOOSTS), list(TUNING_BOOSTS.values())))
 
-    def _trial(self, backbone: EncoderSpec, share: float, weight: float) -> _Trial:
+    def _trial(self, backbone: EncoderSpec, share: float) -> _Trial:
+        spec = resized(backbone, max(round(share * backbone.size / backbone.patch), 2) * backbone.patch, backbone.depth)
+        return _Trial(spec, backbone, self._features(spec))
+
+    def _best(self, trials: Sequence[_Trial], weight: float) -> _Trial:
         """At its best depth."""
-        size = max(round(share * backbone.size / backbone.patch), 2) * backbone.patch
-        features, trials = self._features(resized(backbone, size, backbone.depth)), []
-        blocks = features.shape[1]
-        for depth in {round(part * blocks) for part in _DEPTHS}:
-            score, work = self._score(features[:, depth - 1]), depth * (size / backbone.patch) ** 2
-            badness = np.log((1 - score + SEARCH_ERROR_FLOOR) / max(score, 1e-6)) + weight * np.log(work)
-            spec = resized(backbone, size, depth if depth < blocks else backbone.depth)
-            trials.append(_Trial(badness, spec, backbone, features[:, :depth]))
-        return min(trials, key=_badness)
+
+        def cut(trial: _Trial, part: float) -> _Trial:
+            depth = round(part * (blocks := trial.features.shape[1]))
+            spec = resized(trial.backbone, trial.spec.size, depth) if depth < blocks else trial.spec
+            return _Trial(spec, trial.backbone, trial.features[:, :depth])
+
+        def badness(trial: _Trial) -> float:
+            score = self._score(trial.features[:, -1])
+            work = trial.features.shape[1] * (trial.spec.size / trial.spec.patch) ** 2
+            return float(np.log((1 - score + SEARCH_ERROR_FLOOR) / max(score, 1e-6)) + weight * np.log(work))
+
+        return min((cut(trial, part) for trial in trials for part in _DEPTHS), key=badness)
+
+    def _leave_out_mislabelled(self, trials: Sequence[_Trial]) -> None:
+        """Of the scores. A class that would be left with under half of its photos is just hard, and keeps them all."""
+        cut = trials[0].features[:, round(_DEPTHS[0] * trials[0].features.shape[1]) - 1]  # so that no depth is favoured
+        found = map(self._confidences, [cut, *(trial.features[:, -1] for trial in trials)])
+        answers = [[(self._classes[row.argmax()], float(row.max())) for row in confidences] for confidences in found]
+        trusted, sizes = ~np.array(look_mislabelled(self._labels, answers)), np.bincount(self._targets)
+        hard = np.bincount(self._targets, trusted) < np.maximum(sizes / 2, 2)
+        self._scored = trusted | hard[self._targets]
 
     def _features(self, spec: EncoderSpec) -> Floats:
         return by_depth(self._load(spec), spec, self._pixels_at(spec.size), self._on_batch)
 
     def _score(self, features: Floats) -> float:
         """The mean confidence in the right class, by leave-one-out. It is steadier than accuracy."""
-        sums = measure(features, self._labels)
-        readings = Gate(sums).read_without(features, self._targets)
-        confidences = Calibration(self._targets, readings, sums.counts).confidences(readings.distances)
-        return float(confidences[np.arange(len(features)), self._targets].mean())
+        targets = self._targets[self._scored]
+        return float(self._confidences(features)[np.arange(len(targets)), targets].mean())
+
+    def _confidences(self, features: Floats) -> Floats:
+        features, targets = features[self._scored], self._targets[self._scored]
+        sums = measure(features, [self._classes[target] for target in targets])
+        readings = Gate(sums).read_without(features, targets)
+        return Calibration(targets, readings, sums.counts).confidences(readings.distances)
 
     def _flips(self, spec: EncoderSpec, features: Floats) -> dict[str, tuple[bool, ...]]:
         """Every other photo is asked about, upright and flipped, of a gate that knows the rest."""
@@ -123,7 +147,3 @@ class Search:
             allowed.append({target: not any(target in pair for pair in turned) for target in sizes})
         unused = (False,) * (len(_AXES) - len(allowed))
         return {label: (*(own[k] for own in allowed), *unused) for k, label in enumerate(self._classes)}
-
-
-def _badness(trial: _Trial) -> float:
-    return trial.badness

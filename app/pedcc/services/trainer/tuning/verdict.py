@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
+from operator import not_
 
 import numpy as np
 
@@ -26,6 +28,7 @@ from pedcc.ml.tuning.comparison import (
     made_harder,
     performance,
 )
+from pedcc.ml.tuning.wrong_labels import look_mislabelled
 from pedcc.registry.catalogue import Description
 from pedcc.registry.database import in_chunks
 from pedcc.registry.editing import Pin
@@ -56,15 +59,20 @@ class Verdict:
 
 
 def judge(attempt: Attempt, rival: Pin, candidate: Candidate, photos: Split) -> Verdict:
-    (before, old), (after, new) = (_tried(attempt, encoder, photos) for encoder in (rival, candidate.encoder))
+    pins = rival, candidate.encoder
+    shown = before, after = [_tried(attempt, pin, photos) for pin in pins]
+    if (trusted := without_mislabelled(photos, shown)) != photos:
+        before, after = (_tried(attempt, pin, trusted) for pin in pins)
     # Not for an encoder that sees fewer pixels: what it gains on varied photos would hide what it loses in detail.
     as_large = rival is not None and candidate.encoder["size"] >= rival["size"]
     if harder := is_too_easy(before, after) and as_large and not gives_patches(candidate.encoder):
-        (before, old), (after, new) = (_tried(attempt, e, photos, harder=True) for e in (rival, candidate.encoder))
+        shown = before, after = [_tried(attempt, pin, trusted, harder=True) for pin in pins]
+        photos = trusted
+    old, new = (_scored(attempt, pin, result) for pin, result in zip(pins, shown, strict=True))
     ratio = new.images_per_second / old.images_per_second
     more_accurate = is_more_accurate(before, after)
     faster = is_as_accurate_and_faster(before, after, ratio)
-    worse = is_clearly_worse(before, after, [photo.class_id for photo in photos.held_out])
+    worse = is_clearly_worse(before, after, [photo.class_id for photo in trusted.held_out])
     proven = candidate.proven and not artifact_of(rival) and not worse
     if wins := more_accurate or faster or proven:
         merit = (
@@ -85,7 +93,7 @@ def judge(attempt: Attempt, rival: Pin, candidate: Candidate, photos: Split) -> 
     )
     answers = [
         LabelledAnswer(photo.name or "", labels[photo.class_id], labels[answered], confidence)
-        for photo, (answered, confidence) in zip(photos.held_out, (after if wins else before).answers, strict=True)
+        for photo, (answered, confidence) in zip(photos.held_out, shown[wins].answers, strict=True)
     ]
     report = basic_report("held-out", (), answers, np.empty((0, 0)), [])
     report.tuning = TuningReport(
@@ -115,7 +123,17 @@ def too_few(rival: Pin) -> Verdict:
     return Verdict(rival, report, [])
 
 
-def _tried(attempt: Attempt, stored: Pin, photos: Split, *, harder: bool = False) -> tuple[Performance, EncoderScore]:
+def without_mislabelled(photos: Split, results: Sequence[Performance]) -> Split:
+    """A held-out photo that looks mislabelled is still taught, but does not judge."""
+    doubted = look_mislabelled([photo.class_id for photo in photos.held_out], [result.answers for result in results])
+    trusted = photos._replace(
+        training=[*photos.training, *compress(photos.held_out, doubted)],
+        held_out=list(compress(photos.held_out, map(not_, doubted))),
+    )
+    return trusted if trusted.is_enough else photos
+
+
+def _tried(attempt: Attempt, stored: Pin, photos: Split, *, harder: bool = False) -> Performance:
     backend, encoder = attempt.backend, attempt.context.encoder(stored, attempt.report)
     then, spec = replace(attempt.described, encoder=stored), spec_from_json(stored)
     assert spec
@@ -131,12 +149,17 @@ def _tried(attempt: Attempt, stored: Pin, photos: Split, *, harder: bool = False
     every = Embeddings(tuple(photo.class_id for photo in taught), features)
     encoded = {material.image_id for material in found if material.folder or material.encoded}
     handicaps = _handicaps(attempt, then, [example for example in good if example.image_id in encoded], photos)
-    result = performance(every, every.rows(list(range(len(photos.held_out)))), spec, handicaps)
+    return performance(every, every.rows(list(range(len(photos.held_out)))), spec, handicaps)
+
+
+def _scored(attempt: Attempt, stored: Pin, result: Performance) -> EncoderScore:
+    encoder, spec = attempt.context.encoder(stored, attempt.report), spec_from_json(stored)
+    assert spec
     seconds = sum(
         share * _seconds(attempt, encoder, view) for view, share in zip(VIEWS, result.views, strict=True) if share
     )
     name, is_tuned = short_name(spec), bool(spec.tuned)
-    return result, EncoderScore(encoder=name, tuned=is_tuned, accuracy=result.accuracy, images_per_second=1 / seconds)
+    return EncoderScore(encoder=name, tuned=is_tuned, accuracy=result.accuracy, images_per_second=1 / seconds)
 
 
 def _handicaps(attempt: Attempt, then: Description, good: list[Example], photos: Split) -> list[Handicap]:
