@@ -1,4 +1,4 @@
-"""Time every feature through every interface, at a usual size and at ten times that."""
+"""Time teaching, asking and managing through every interface, at a usual size and at ten times that."""
 
 import subprocess
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from playwright.sync_api import Page
+from playwright.sync_api import Browser, Page
 
 from benchmarks import datasets, inputs, load, offline, scale, serving
 from benchmarks.datasets import Item, as_zip
@@ -94,6 +94,17 @@ def with_classes(service: Service, image: bytes, folder: Path) -> Jobs:
     }
 
 
+def signed_in(browser: Browser, service: Service) -> Page:
+    page = browser.new_page()
+    page.set_default_timeout(300_000)
+    page.goto(f"{service.url}/#key={ADMIN_KEY}")
+    return page
+
+
+def timed(jobs: Jobs) -> dict[str, float]:
+    return {name: seconds(job) for name, job in jobs.items()}
+
+
 def report(title: str, usual: dict[str, float], large: dict[str, float]) -> None:
     heading(title, "feature", "seconds", "at ten times the size", "growth")
     for name in usual:
@@ -104,19 +115,9 @@ def main() -> None:
     train, test = datasets.train_and_test(datasets.arguments(__doc__).parse_args().data, "grocery")
     describe_machine()
     with serving.scratch() as folder, chromium() as browser:
-
-        def signed_in(service: Service) -> Page:
-            page = browser.new_page()
-            page.set_default_timeout(300_000)
-            page.goto(f"{service.url}/#key={ADMIN_KEY}")
-            return page
-
-        def timed(jobs: Jobs) -> dict[str, float]:
-            return {name: seconds(job) for name, job in jobs.items()}
-
         with Service(folder) as service:
             service.client().learn(as_zip(train[:10]))
-            page, phone = signed_in(service), inputs.phone_photo(train[::20])
+            page, phone = signed_in(browser, service), inputs.phone_photo(train[::20])
             sizes = (datasets.first_of_each(test, each)[:total] for each, total in ((10, 30), (20, 300)))
             report("30 images", *(timed(with_images(service, page, s, phone, folder / str(len(s)))) for s in sizes))
             many = on_disk(folder / "many", test[:800])

@@ -66,7 +66,7 @@ class Encoders:
     def prepare(self) -> None:
         """Download and compile the default encoder, without loading it."""
         if self.default and self.device == "cpu":
-            self._compiled(self.default)
+            self.compiled(self.default)
         elif self.default:
             self.weights(self.default)
 
@@ -101,7 +101,7 @@ class Encoders:
 
     def _runtime(self, spec: EncoderSpec) -> Encoder:
         if self.device == "cpu":
-            encoder = checked_encoder(self._compiled(spec), spec, self.threads, self._places)
+            encoder = checked_encoder(self.compiled(spec), spec, self.threads, self._places)
             if encoder:
                 return encoder
         from pedcc.ml.encoders.backbones import load_network
@@ -111,7 +111,8 @@ class Encoders:
         limit_threads(self.threads)
         return TorchEncoder(load_network(spec, self.weights(spec)), spec, self.device)
 
-    def _compiled(self, spec: EncoderSpec) -> Path:
+    def compiled(self, spec: EncoderSpec) -> Path:
+        """The folder of its OpenVINO models."""
         root = self._tuned.folder(spec.tuned.artifact) if self._tuned and spec.tuned else self._cache / "encoders"
         folder = root / f"{spec.fingerprint}-{RECIPE}-openvino-{version('openvino')}"
         if not folder.is_dir():

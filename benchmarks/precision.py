@@ -1,0 +1,49 @@
+"""Whether a collection that was taught in float, as on a GPU, answers as well in int8."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from benchmarks import datasets, offline, protocol
+from benchmarks.datasets import Item
+from benchmarks.reporting import describe_machine, heading, row
+from pedcc.arrays import Floats
+from pedcc.ml.encoders.encoder import every_view
+from pedcc.ml.encoders.openvino_runtime import FLOAT_MODEL, INT8_MODEL, OpenVinoEncoder
+from pedcc.ml.encoders.spec import BALANCED
+from pedcc.ml.ensemble import Ensemble
+from pedcc.ml.experts.pooled import Pooled
+from pedcc.ml.scorer import Scorer
+from pedcc.ml.training.experts import Images
+from pedcc.ml.training.recipes import Recipe
+from pedcc.parallel import each_file
+from tests.support.experts import train_expert
+
+
+def features(model: str, items: Sequence[Item]) -> Floats:
+    """By this model, even where the service would pass it over."""
+    encoders = offline.encoders()
+    encoder = OpenVinoEncoder(encoders.compiled(BALANCED) / model, BALANCED, "f32", encoders.threads, None)
+    found = each_file(
+        lambda item: every_view(encoder, offline.pixels_of(item, encoder.size)), items, encoder.concurrency
+    )
+    return np.array(list(found))
+
+
+def main() -> None:
+    parser = protocol.arguments(__doc__)
+    parser.set_defaults(sets=["grocery"])
+    describe_machine()
+    heading("Taught in float", "set", "asked in", *protocol.SCORES, "unknown, in percent")
+    for name, train, test in protocol.chosen_sets(parser.parse_args()):
+        tasks = (Images([i.label for i in part], features(FLOAT_MODEL, part)) for part in datasets.in_tasks(train, 5))
+        experts = ((f"task {number}", train_expert(images, Recipe())[0]) for number, images in enumerate(tasks))
+        scorer = Scorer(Ensemble(Pooled.of(experts), BALANCED.tolerance))
+        for model in (FLOAT_MODEL, INT8_MODEL):
+            answers = [scorer.answer(own) for own in features(model, test)]
+            scores = protocol.scores([answer.top[0].label for answer in answers], test)
+            row(name, model, *scores, 100 * np.mean([answer.unknown for answer in answers]))
+
+
+if __name__ == "__main__":
+    main()
