@@ -16,12 +16,18 @@ from tests.support.processes import Service
 TASKS = 5
 
 
-def arguments(description: str | None) -> argparse.ArgumentParser:
+def tuning_arguments(description: str | None) -> argparse.ArgumentParser:
     parser = protocol.arguments(description)
-    parser.add_argument("--encoder", help="the collection's, which is then the one that is tuned")
-    parser.add_argument("--normal", help="the label of good parts")
+    parser.add_argument("--encoder", help="the one to tune")
     parser.add_argument("--minutes", type=float, help="for the tuning")
     parser.add_argument("--prefer", help="for the tuning")
+    return parser
+
+
+def arguments(description: str | None) -> argparse.ArgumentParser:
+    """For `prepared`."""
+    parser = tuning_arguments(description)
+    parser.add_argument("--normal", help="the label of good parts")
     parser.add_argument("--untuned", action="store_true")
     parser.add_argument("--keep", type=Path, help="a folder for the installations; use one for each set of options")
     return parser

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from benchmarks import offline, protocol, serving
 from benchmarks.datasets import Item
-from benchmarks.installations import teach, tuned
+from benchmarks.installations import teach, tuned, tuning_arguments
 from benchmarks.reporting import describe_machine, heading, row
 from pedcc import Client
 from pedcc.schemas.predictions import Prediction
@@ -26,10 +26,7 @@ def asked(client: Client, test: Sequence[Item]) -> tuple[list[Prediction], list[
 
 
 def main() -> None:
-    parser = protocol.arguments(__doc__)
-    parser.add_argument("--encoder", help="for the tuning")
-    parser.add_argument("--minutes", type=float)
-    parser.add_argument("--prefer")
+    parser = tuning_arguments(__doc__)
     parser.add_argument("--tuned-only", action="store_true")
     options = parser.parse_args()
     describe_machine()

@@ -32,17 +32,21 @@ export function details(title, build) {
   return element;
 }
 
-/** Only the first tiles are built, so that ten thousand stay quick. */
+/** Builds only the first items into `list`, so that ten thousand stay quick. Returns the button that adds more. */
+function inSteps(list, items, build, first, step) {
+  const more = button(".quiet", "", () => extend(step));
+  function extend(added) {
+    list.append(...items.slice(list.children.length, list.children.length + added).map(build));
+    more.hidden = list.children.length === items.length;
+    fill(more, `Show more (${(items.length - list.children.length).toLocaleString()} left)`);
+  }
+  extend(first);
+  return more;
+}
+
 export function gallery(items, tile, step = 60) {
   const grid = h(".gallery");
-  const more = button(".quiet", "", extend);
-  function extend() {
-    grid.append(...items.slice(grid.children.length, grid.children.length + step).map(tile));
-    more.hidden = grid.children.length === items.length;
-    fill(more, `Show more (${(items.length - grid.children.length).toLocaleString()} left)`);
-  }
-  extend();
-  return [grid, more];
+  return [grid, inSteps(grid, items, tile, step, step)];
 }
 
 export function select(name, choices, chosen) {
@@ -73,17 +77,9 @@ export function button(style, text, action, description) {
   return h(`button${style}`, { type: "button", onclick, "aria-label": description }, text);
 }
 
-/** Only the first rows are built, so that ten thousand stay quick. */
-export function table(columns, items, cells, step = 100) {
+export function table(columns, items, cells, first = 100) {
   const body = h("tbody");
-  const more = button(".quiet", "", () => extend(Math.max(step, 100)));
-  function extend(rows) {
-    const next = items.slice(body.rows.length, body.rows.length + rows);
-    body.append(...next.map((item) => h("tr", {}, cells(item).map((cell) => h("td", {}, cell)))));
-    more.hidden = body.rows.length === items.length;
-    fill(more, `Show more (${(items.length - body.rows.length).toLocaleString()} left)`);
-  }
-  extend(step);
+  const more = inSteps(body, items, (item) => h("tr", {}, cells(item).map((cell) => h("td", {}, cell))), first, 100);
   const head = h("thead", {}, h("tr", {}, columns.map((name) => h("th", { scope: "col" }, name))));
   return h(".scroll", {}, h("table", {}, head, body), more);
 }

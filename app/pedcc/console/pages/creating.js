@@ -4,7 +4,8 @@ import { ask } from "../dialog.js";
 import { h } from "../dom.js";
 import { open, refresh } from "../state.js";
 import { field, select, toast } from "../widgets.js";
-import { ENCODERS, WHY_KEEP } from "./collection.js";
+import { WHY_KEEP } from "./collection.js";
+import { ENCODERS } from "./rebuilding.js";
 
 const KEEPING = { "": "The service's default: usually yes", true: "Yes", false: "No" };
 

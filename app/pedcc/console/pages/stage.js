@@ -1,5 +1,7 @@
 // A photo or the camera, with the region drawn on it and the heat map laid over it.
+import { ask } from "../dialog.js";
 import { fill, h } from "../dom.js";
+import { field } from "../widgets.js";
 
 const FADE = [0.75, 1.25]; // shares of the threshold: from no colour to full red
 const LEAST_DRAWN = 0.03;
@@ -52,4 +54,19 @@ export function stage(onRegion) {
   };
   element.onpointercancel = () => (start = null);
   return { element, mark: (...given) => start || mark(...given), show: (subject) => (fill(element, subject, box).hidden = false) };
+}
+
+/** For the keyboard, in place of a drag. */
+export async function typedRegion(region) {
+  const inputs = (region ?? [0, 0, 1, 1]).map((share) => h("input", { type: "number", min: 0, max: 100, required: true, value: Math.round(100 * share) }));
+  await ask({
+    title: "The region, in percent of the photo",
+    content: h(".pair", {}, ["From the left", "From the top", "Width", "Height"].map((name, index) => field(name, inputs[index]))),
+    action() {
+      const [x, y, width, height] = inputs.map((input) => input.valueAsNumber);
+      if (!width || !height || x + width > 100 || y + height > 100) throw new Error("The region has to lie inside the photo.");
+      region = [x, y, width, height].map((part) => part / 100);
+    },
+  });
+  return region;
 }

@@ -1,16 +1,15 @@
 // Ask about photos or what the camera sees, and correct a wrong answer.
 import { call, everything, follow, pause } from "../api.js";
 import { openCamera } from "../camera.js";
-import { ask } from "../dialog.js";
 import { fill, h, percent } from "../dom.js";
 import { acceptDrops, chooser } from "../files.js";
 import { labelForm } from "../labels.js";
 import { picture } from "../pictures.js";
 import { session, visit } from "../state.js";
-import { button, field, gallery, heading, notice, nothingTaught, toast } from "../widgets.js";
-import { setRegion } from "./collection.js";
+import { button, gallery, heading, notice, nothingTaught, toast } from "../widgets.js";
 import { shown } from "./editing.js";
-import { stage } from "./stage.js";
+import { setRegion } from "./rebuilding.js";
+import { stage, typedRegion } from "./stage.js";
 
 const AT_ONCE = 3; // requests
 
@@ -139,19 +138,4 @@ function answer(prediction, correct) {
     h("progress", { value: Math.max(0, confidence ?? cosine), "aria-label": label })));
   const why = anomaly ? "This is unlike the good parts, in a way that was not taught." : "This looks like nothing that was taught. The nearest classes are below.";
   return [h(".stack.tight", {}, h("p.verdict", {}, verdict(prediction)), h(".row", {}, badges), unknown && notice("warn", why)), h(".stack.tight", {}, candidates)];
-}
-
-/** For the keyboard, in place of a drag. */
-async function typedRegion(region) {
-  const inputs = (region ?? [0, 0, 1, 1]).map((share) => h("input", { type: "number", min: 0, max: 100, required: true, value: Math.round(100 * share) }));
-  await ask({
-    title: "The region, in percent of the photo",
-    content: h(".pair", {}, ["From the left", "From the top", "Width", "Height"].map((name, index) => field(name, inputs[index]))),
-    action() {
-      const [x, y, width, height] = inputs.map((input) => input.valueAsNumber);
-      if (!width || !height || x + width > 100 || y + height > 100) throw new Error("The region has to lie inside the photo.");
-      region = [x, y, width, height].map((part) => part / 100);
-    },
-  });
-  return region;
 }
