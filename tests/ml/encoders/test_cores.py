@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from pedcc.ml.encoders.cores import usable_cores
+from pedcc.ml.encoders.cores import has_vnni, usable_cores
 from pedcc.ml.encoders.spec import ENCODERS
 from pedcc.services.backend import encoders_for
 from pedcc.settings import Settings
@@ -39,3 +39,11 @@ def test_the_setting_sizes_the_engines():
     encoders = encoders_for(Settings(threads=1, device="cpu"), bulk=True)
     assert encoders.get(None).concurrency == 1
     assert encoders.get(ENCODERS["fast"]).concurrency == 2  # one stream, and an image waiting for it
+
+
+@pytest.mark.parametrize(("flags", "found"), [("avx2 avx512f", False), ("avx2 avx_vnni", True), ("avx512_vnni", True)])
+def test_vnni_is_found_in_either_width(tmp_path, flags, found):
+    assert not has_vnni(tmp_path)
+    (tmp_path / "proc").mkdir()
+    (tmp_path / "proc/cpuinfo").write_text(f"processor\t: 0\nflags\t\t: fpu {flags}\n")
+    assert has_vnni(tmp_path) == found

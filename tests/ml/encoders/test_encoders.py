@@ -35,6 +35,11 @@ DINOV2 = ENCODERS["dinov2"]
 RELEASE_0_1 = json.loads(Path(__file__).with_name("release-0.1.json").read_text())
 
 
+@pytest.fixture(autouse=True)
+def int8_is_tried(monkeypatch):
+    monkeypatch.setattr(openvino_runtime, "has_vnni", lambda: True)
+
+
 def network(spec=BALANCED):
     return EncoderNetwork(spec, locate_weights(spec, None))
 
@@ -161,6 +166,9 @@ def test_a_local_encoder_compiles_offline_and_a_model_that_disagrees_is_passed_o
         assert encoder.description == "OpenVINO float"
         return "".join(record.getMessage() for record in caplog.records if record.levelname == "WARNING")
 
+    with monkeypatch.context() as older:
+        older.setattr(openvino_runtime, "has_vnni", lambda: False)
+        assert "its int8 model needs a processor with VNNI" in warning()
     int8.unlink()
     int8.write_text("damaged")
     assert "runs on OpenVINO float, which is slower: its int8 model does not run here" in warning()

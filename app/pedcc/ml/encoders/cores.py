@@ -1,4 +1,4 @@
-"""How many cores this process may use. OpenVINO and torch count the host's, whatever a container allows."""
+"""What cores this process has. OpenVINO and torch count the host's, whatever a container allows."""
 
 import math
 import os
@@ -11,6 +11,13 @@ def usable_cores(root: Path = Path("/")) -> int:
     """The cores that it may run on, or its CPU quota rounded up, whichever is less."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min([allowed, *(math.ceil(quota) for folder in _cgroups(root) if (quota := _quota(folder)))])
+
+
+def has_vnni(root: Path = Path("/")) -> bool:
+    """Without these instructions, x86 sums int8 products in 16 bits. They overflow, and can be slower than float."""
+    with suppress(OSError):
+        return not {"avx_vnni", "avx512_vnni"}.isdisjoint((root / "proc/cpuinfo").read_text().split())
+    return False
 
 
 def _cgroups(root: Path) -> Iterator[Path]:

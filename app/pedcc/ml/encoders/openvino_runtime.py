@@ -18,6 +18,7 @@ import safetensors.numpy
 
 from pedcc.arrays import Floats, Pixels
 from pedcc.ml.encoders.agreement import agreement
+from pedcc.ml.encoders.cores import has_vnni
 from pedcc.ml.encoders.crowds import Places
 from pedcc.ml.encoders.encoder import Encoder, every_view
 from pedcc.ml.encoders.inputs import Input, Inputs
@@ -150,6 +151,9 @@ def checked_encoder(
     precisions = [None] if own_choice == "f32" else [None, "f32"]
     for model, precision in itertools.product([INT8_MODEL, FLOAT_MODEL] if quantised else [FLOAT_MODEL], precisions):
         path = folder / model
+        if model == INT8_MODEL and not has_vnni():
+            faults[path.stem] = "needs a processor with VNNI"
+            continue
         if not path.exists():
             faults[path.stem] = "could not be made"
             continue
