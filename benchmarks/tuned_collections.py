@@ -1,9 +1,10 @@
-"""Many tuned collections on one gateway: its memory, and each one's speed beside that of one alone."""
+"""Many tuned collections on one gateway: its memory, and each one's speed in turns with a gateway that has one."""
 
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -53,7 +54,7 @@ def record(backend: Backend, collection: str, spec: EncoderSpec, task_id: str) -
         connection.execute(encoders.insert().values(**owner, **own, origin=stored, trained_on=[]))
 
 
-def turn(service: Service, images: Iterator[bytes], collection: str, seconds: float) -> tuple[float, float]:
+def turn(service: Service, collection: str, images: Iterator[bytes], seconds: float) -> tuple[float, float]:
     """Images a second for eight clients, and for one."""
     crowd, alone = (load.drive(service.port, images, clients, seconds, collection).rate for clients in (8, 1))
     return crowd, alone
@@ -74,16 +75,16 @@ def main() -> None:
     for name, train, test in protocol.chosen_sets(options):
         with serving.scratch() as folder:
             with installations.prepared(name, train, options) as original:
-                copies(original.data_dir, folder, names)
-            with Service(folder) as service:
-                images, gateway = load.stream(test), service.family()[0]
-                alone = np.median([turn(service, images, names[0], options.seconds) for _ in range(7)][2:], axis=0)
-                one = serving.megabytes(gateway)
+                copies(original.data_dir, folder / "all", names)
+                copies(original.data_dir, folder / "one", names[:1])
+            with Service(folder / "all") as shared, Service(folder / "one") as alone:
+                ask = partial(turn, images=load.stream(test), seconds=options.seconds)
                 for collection in names:
-                    service.client(collection).predict(next(images))
-                ratios = np.array([turn(service, images, collection, options.seconds) for collection in names]) / alone
-                cells = (summary(own) for own in ratios.T for summary in (np.median, np.min))
-                row(name, round(one), round(serving.megabytes(gateway)), *cells)
+                    shared.client(collection).predict(test[0].data)
+                ask(alone, names[0])
+                ratios = np.array([np.divide(ask(shared, collection), ask(alone, names[0])) for collection in names])
+                memory = (round(serving.megabytes(service.family()[0])) for service in (alone, shared))
+                row(name, *memory, *(summary(own) for own in ratios.T for summary in (np.median, np.min)))
 
 
 if __name__ == "__main__":

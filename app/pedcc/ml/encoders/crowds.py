@@ -5,7 +5,7 @@ import time
 from typing import Protocol
 from weakref import WeakSet
 
-PLACES = 2
+PLACES = 4
 QUIET_SECONDS = 60  # before an encoder gives up its place, so that busy ones do not compile in turns
 
 
