@@ -4,7 +4,9 @@ import json
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from pydantic import BaseModel, Field
@@ -23,6 +25,7 @@ _UNSAFE = re.compile(r'[\x00-\x1f\x7f-\x9f\ud800-\udfff/\\:*?"<>|]')
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d|conin\$|conout\$) *(\.|$)", re.IGNORECASE)  # on Windows
 _ENDING = re.compile(r"\.[A-Za-z0-9]{1,5}$")
 _LONGEST_STEM = 100  # bytes
+_FETCHED_AT_ONCE = 4
 
 
 class Exported(BaseModel):
@@ -44,10 +47,9 @@ def export(
             folder.mkdir(parents=True, exist_ok=True)
             with (folder / CODES).open("x", encoding="utf-8") as file:
                 json.dump({code: label for label, code in codes.items()}, file)
-        for done, image in enumerate(images):
+        for done, (image, data) in enumerate(_with_files(images, fetch)):
             if on_progress:
                 on_progress(Progress(stage="exporting", done=done, total=len(images)))
-            data = _file_of(image, fetch)
             if data is None:
                 result.not_kept.append(image)
                 continue
@@ -78,6 +80,12 @@ def _is_gap(label: str) -> bool:
         return labels_in(label, typed=True) != [label]
     except Invalid:
         return True
+
+
+def _with_files(images: Sequence[ImageInfo], fetch: Callable[[str], bytes]) -> Iterator[tuple[ImageInfo, bytes | None]]:
+    with ThreadPoolExecutor(_FETCHED_AT_ONCE) as threads:
+        files = threads.map(partial(_file_of, fetch=fetch), images, buffersize=2 * _FETCHED_AT_ONCE)
+        yield from zip(images, files, strict=True)
 
 
 def _file_of(image: ImageInfo, fetch: Callable[[str], bytes]) -> bytes | None:
