@@ -11,6 +11,7 @@ from playwright.sync_api import Browser, Page
 from benchmarks import datasets, inputs, load, offline, scale, serving
 from benchmarks.datasets import Item, as_zip
 from benchmarks.reporting import describe_machine, heading, row, seconds
+from pedcc import Client
 from tests.support.browser import choose, chromium, go, press
 from tests.support.pictures import write_folder
 from tests.support.processes import ADMIN_KEY, PEDCC, Service, environment
@@ -31,6 +32,11 @@ def eight_clients(service: Service, items: list[Item]) -> float:
 
 def on_disk(folder: Path, items: list[Item]) -> Path:
     return write_folder(folder, {f"{item.label}/{item.name}": item.data for item in items})
+
+
+def until_answered(client: Client, image: bytes, change: Callable[[], object]) -> Callable[[], object]:
+    """A change and the next prediction, which waits for its version."""
+    return lambda: (change(), client.predict(image))
 
 
 def with_images(service: Service, page: Page, items: list[Item], phone: bytes, folder: Path) -> Jobs:
@@ -74,10 +80,7 @@ def with_images(service: Service, page: Page, items: list[Item], phone: bytes, f
 
 def with_classes(service: Service, image: bytes, folder: Path) -> Jobs:
     client = service.client()
-
-    def then_predict(change: Callable[[], object]) -> Callable[[], object]:
-        return lambda: (change(), client.predict(image))
-
+    then_predict = partial(until_answered, client, image)
     return {
         "first prediction": lambda: client.predict(image),
         "list classes, client": lambda: list(client.classes()),

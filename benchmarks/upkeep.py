@@ -2,7 +2,6 @@
 
 import base64
 import io
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from playwright.sync_api import Page
 
 from benchmarks import datasets, serving
 from benchmarks.datasets import Item
-from benchmarks.features import Jobs, command, on_disk, report, signed_in, timed
+from benchmarks.features import Jobs, command, on_disk, report, signed_in, timed, until_answered
 from benchmarks.reporting import describe_machine
 from pedcc import Recogniser
 from tests.support.browser import chromium, go
@@ -37,9 +36,7 @@ def listing(service: Service, name: str) -> Jobs:
 
 def library(service: Service, page: Page, items: list[Item], folder: Path) -> Jobs:
     client, photos = service.client(), on_disk(folder / "photos", items)
-
-    def then_predict(change: Callable[[], object]) -> Callable[[], object]:
-        return lambda: (change(), client.predict(items[0].data))
+    then_predict = partial(until_answered, client, items[0].data)
 
     def a_tenth() -> list[str]:
         return [image.id for image in client.images()][::10]
