@@ -79,7 +79,9 @@ def race(name: str, train: list[Item], test: list[Item], options: argparse.Names
         for who in (OURS, *folders):
             own = [at for at, contender in enumerate(contenders) if contender.name == who]
             fastest = max(own, key=lambda at: turns[at, 0])
-            scores = () if options.speed_only else protocol.scores(answers(contenders[fastest], train, test), test)
+            scored = who == OURS or not options.speed_only
+            scores = protocol.scores(answers(contenders[fastest], train, test), test) if scored else ()
+            print(f"<!-- {who}: {turns[own].round(1).tolist()} -->", flush=True)
             results[who] = Result(turns[fastest, 0], turns[own, 1].min(), *scores)
     return results
 
@@ -110,7 +112,7 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=400, help="the ResNet's")
     parser.add_argument("--precisions", nargs="+", choices=rival_models.PRECISIONS, default=rival_models.PRECISIONS)
     outputs = parser.add_mutually_exclusive_group()
-    outputs.add_argument("--speed-only", action="store_true")
+    outputs.add_argument("--speed-only", action="store_true", help="the rivals are not scored")
     outputs.add_argument("--plot", type=Path)
     parser.set_defaults(sets=["grocery", "cifar100", "signs", "coffee", "cars"])
     options, results = parser.parse_args(), dict[str, dict[str, Result]]()
