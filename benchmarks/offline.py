@@ -108,8 +108,12 @@ def trained(items: Sequence[Item], spec: EncoderSpec = BALANCED) -> tuple[Images
 
 
 def pooled(tasks: Iterable[Sequence[Item]], spec: EncoderSpec = BALANCED, recipe: Recipe = Recipe()) -> Pooled:
-    """One head for each task."""
-    experts = (train_expert(images_of(items, spec=spec), recipe, device=encoders().device)[0] for items in tasks)
+    return with_heads((images_of(items, spec=spec) for items in tasks), recipe)
+
+
+def with_heads(tasks: Iterable[Images], recipe: Recipe = Recipe()) -> Pooled:
+    """One for each task."""
+    experts = (train_expert(images, recipe, device=encoders().device)[0] for images in tasks)
     return Pooled.of((f"task {number}", expert) for number, expert in enumerate(experts))
 
 

@@ -12,12 +12,9 @@ from pedcc.ml.encoders.encoder import every_view
 from pedcc.ml.encoders.openvino_runtime import FLOAT_MODEL, INT8_MODEL, OpenVinoEncoder
 from pedcc.ml.encoders.spec import BALANCED
 from pedcc.ml.ensemble import Ensemble
-from pedcc.ml.experts.pooled import Pooled
 from pedcc.ml.scorer import Scorer
 from pedcc.ml.training.experts import Images
-from pedcc.ml.training.recipes import Recipe
 from pedcc.parallel import each_file
-from tests.support.experts import train_expert
 
 
 def features(model: str, items: Sequence[Item]) -> Floats:
@@ -37,8 +34,7 @@ def main() -> None:
     heading("Taught in float", "set", "asked in", *protocol.SCORES, "unknown, in percent")
     for name, train, test in protocol.chosen_sets(parser.parse_args()):
         tasks = (Images([i.label for i in part], features(FLOAT_MODEL, part)) for part in datasets.in_tasks(train, 5))
-        experts = ((f"task {number}", train_expert(images, Recipe())[0]) for number, images in enumerate(tasks))
-        scorer = Scorer(Ensemble(Pooled.of(experts), BALANCED.tolerance))
+        scorer = Scorer(Ensemble(offline.with_heads(tasks), BALANCED.tolerance))
         for model in (FLOAT_MODEL, INT8_MODEL):
             answers = [scorer.answer(own) for own in features(model, test)]
             scores = protocol.scores([answer.top[0].label for answer in answers], test)

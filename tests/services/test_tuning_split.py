@@ -1,23 +1,14 @@
-import hashlib
 from collections import Counter
 
 from hypothesis import given
 from hypothesis import strategies as st
 
 from pedcc.ml.tuning.comparison import Performance
-from pedcc.registry.rebuilding import Material
 from pedcc.services.trainer.tuning.split import evenly, search_sample, split
 from pedcc.services.trainer.tuning.verdict import caveats, without_mislabelled
+from tests.support.tuning import library
 
 SIZES = st.lists(st.integers(1, 400), min_size=1, max_size=8)
-
-
-def library(sizes, copies=1):
-    def material(label, number, copy):
-        group = hashlib.sha256(f"{label} {number}".encode()).hexdigest()
-        return Material(f"{group} {copy}", group, "", "", "", str(label), 0, 1, True, "", "folder", True)
-
-    return [material(k, n, copy) for k, size in enumerate(sizes) for n in range(size) for copy in range(copies)]
 
 
 def groups(photos):
