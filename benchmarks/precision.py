@@ -8,8 +8,9 @@ from benchmarks import datasets, offline, protocol
 from benchmarks.datasets import Item
 from benchmarks.reporting import describe_machine, heading, row
 from pedcc.arrays import Floats
+from pedcc.ml.encoders.cpu_encoder import CpuEncoder
 from pedcc.ml.encoders.encoder import every_view
-from pedcc.ml.encoders.openvino_runtime import FLOAT_MODEL, INT8_MODEL, OpenVinoEncoder
+from pedcc.ml.encoders.engines import FLOAT_MODEL, engines_for, models_for
 from pedcc.ml.encoders.spec import BALANCED
 from pedcc.ml.ensemble import Ensemble
 from pedcc.ml.scorer import Scorer
@@ -18,9 +19,8 @@ from pedcc.parallel import each_file
 
 
 def features(model: str, items: Sequence[Item]) -> Floats:
-    """By this model, even where the service would pass it over."""
     encoders = offline.encoders()
-    encoder = OpenVinoEncoder(encoders.compiled(BALANCED) / model, BALANCED, "f32", encoders.threads, None)
+    encoder = CpuEncoder(engines_for(encoders.compiled(BALANCED) / model)[-1], BALANCED, encoders.threads, None)
     found = each_file(
         lambda item: every_view(encoder, offline.pixels_of(item, encoder.size)), items, encoder.concurrency
     )
@@ -35,7 +35,7 @@ def main() -> None:
     for name, train, test in protocol.chosen_sets(parser.parse_args()):
         tasks = (Images([i.label for i in part], features(FLOAT_MODEL, part)) for part in datasets.in_tasks(train, 5))
         scorer = Scorer(Ensemble(offline.with_heads(tasks), BALANCED.tolerance))
-        for model in (FLOAT_MODEL, INT8_MODEL):
+        for model in models_for(BALANCED):
             answers = [scorer.answer(own) for own in features(model, test)]
             scores = protocol.scores([answer.top[0].label for answer in answers], test)
             row(name, model, *scores, 100 * np.mean([answer.unknown for answer in answers]))

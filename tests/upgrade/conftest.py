@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from pedcc.ml.encoders import openvino_runtime
+from pedcc.ml.encoders import engines
 from tests.support.installation import Installation
 
 _IN_FLOAT = {}
@@ -31,7 +31,7 @@ def said(released):
 @pytest.fixture
 def upgraded(released, said, tmp_path, monkeypatch):
     """Its features came from int8. It goes on in float, which is another runtime and the same on every CPU."""
-    monkeypatch.setattr(openvino_runtime, "INT8_MODEL", "absent.xml")
+    monkeypatch.setattr(engines, "models_for", lambda _: [engines.FLOAT_MODEL])
     shutil.copytree(released / "data", tmp_path / "data")
     with Installation(tmp_path, encoder="fast") as installation:
         installation.context.encoders._loaded = _IN_FLOAT

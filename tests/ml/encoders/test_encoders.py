@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import platform
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -14,7 +15,7 @@ from benchmarks.datasets import read
 from pedcc.arrays import unit
 from pedcc.errors import Misconfigured
 from pedcc.imaging.decoder import Decoder
-from pedcc.ml.encoders import openvino_runtime
+from pedcc.ml.encoders import engines, openvino_runtime
 from pedcc.ml.encoders.agreement import agreement as compare
 from pedcc.ml.encoders.encoder import every_view
 from pedcc.ml.encoders.loading import Encoders
@@ -25,6 +26,7 @@ from pedcc.ml.encoders.spec import BALANCED, ENCODERS, short_name, spec_from_jso
 from pedcc.ml.encoders.torch_runtime import TorchEncoder
 from pedcc.ml.encoders.views import VIEWS, WHOLE
 from pedcc.ml.encoders.weights import locate_weights
+from pedcc.ml.onnx_setup import import_onnxruntime
 from pedcc.registry.features import Encoding
 from pedcc.settings import Settings
 from tests.support.hub import write_model
@@ -35,9 +37,11 @@ DINOV2 = ENCODERS["dinov2"]
 RELEASE_0_1 = json.loads(Path(__file__).with_name("release-0.1.json").read_text())
 
 
-@pytest.fixture(autouse=True)
-def int8_is_tried(monkeypatch):
-    monkeypatch.setattr(openvino_runtime, "has_vnni", lambda: True)
+@pytest.fixture(params=[True, False], ids=["vnni", "avx2"])
+def vnni(request, monkeypatch):
+    """Each kind of int8, whatever this processor has."""
+    monkeypatch.setattr(engines, "has_vnni", lambda: request.param)
+    return request.param
 
 
 def network(spec=BALANCED):
@@ -63,9 +67,21 @@ def agreement(encoder, reference, spec=BALANCED):
 
 
 @pytest.mark.parametrize("name", ["balanced", "fast", "accurate", "dinov2"])
-def test_the_engine_agrees_with_pytorch_on_pictures_unlike_its_calibration(name):
+def test_the_engine_agrees_with_pytorch_on_pictures_unlike_its_calibration(name, vnni):
     spec = ENCODERS[name]
     assert agreement(Encoders(Settings().cache_dir).get(spec), network(spec), spec).mean(axis=0).min() > 0.98
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="Arm runs in float")
+def test_a_processor_without_vnni_still_gets_int8(monkeypatch):
+    monkeypatch.setattr(engines, "has_vnni", lambda: False)
+    assert Encoders(Settings().cache_dir, device="cpu").get(BALANCED).description == "ONNX Runtime int8"
+
+
+def test_onnx_runtime_is_told_to_send_nothing(monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    import_onnxruntime()
+    assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
 
 
 def test_the_batching_engine_gives_each_caller_its_own_features():
@@ -82,7 +98,7 @@ def test_the_whole_images_class_token_is_timms():
     assert torch.allclose(through(plain, pixels, WHOLE)[:, :384], torch.nn.functional.normalize(expected), atol=1e-5)
 
 
-def test_an_image_gets_the_same_features_alone_and_in_a_crowd():
+def test_an_image_gets_the_same_features_alone_and_in_a_crowd(vnni):
     encoder = Encoders(Settings().cache_dir, device="cpu", threads=2).get(ENCODERS["fast"])
     alone = [every_view(encoder, picture) for picture in pictures(encoder.size)]
     assert not encoder._for_crowds
@@ -135,7 +151,7 @@ def test_a_cut_transformer_gives_the_class_token_after_that_block():
     assert torch.allclose(through(network(spec), pixels, WHOLE, spec)[:, :384], expected, atol=1e-5)
 
 
-def test_dinov2s_engine_agrees_with_pytorch_on_real_photos(datasets):
+def test_dinov2s_engine_agrees_with_pytorch_on_real_photos(datasets, vnni):
     items = [*read(datasets / "grocery-train.zip")[::660], *read(datasets / "coffee.zip", "train")[::100]]
     pixels = [Decoder().decode(io.BytesIO(item.data), DINOV2.size) for item in items]
     encoder, reference = Encoders(Settings().cache_dir).get(DINOV2), network(DINOV2)
@@ -162,13 +178,14 @@ def test_a_local_encoder_compiles_offline_and_a_model_that_disagrees_is_passed_o
 
     def warning():
         caplog.clear()
-        encoder = openvino_runtime.checked_encoder(int8.parent, encoders.default, threads=1)
+        encoder = engines.checked_encoder(int8.parent, encoders.default, threads=1)
         assert encoder.description == "OpenVINO float"
         return "".join(record.getMessage() for record in caplog.records if record.levelname == "WARNING")
 
-    with monkeypatch.context() as older:
-        older.setattr(openvino_runtime, "has_vnni", lambda: False)
-        assert "its int8 model needs a processor with VNNI" in warning()
+    monkeypatch.setattr(engines, "has_vnni", lambda: False)
+    int8.with_suffix(".onnx").write_text("damaged")
+    assert "runs on OpenVINO float, which is slower: its int8 model does not run here" in warning()
+    monkeypatch.setattr(engines, "has_vnni", lambda: True)
     int8.unlink()
     int8.write_text("damaged")
     assert "runs on OpenVINO float, which is slower: its int8 model does not run here" in warning()

@@ -6,7 +6,7 @@ import numpy as np
 
 from pedcc.arrays import Floats, unit
 
-# Sound int8 reaches 0.99; without VNNI it saturates, and reaches 0.98.
+# Sound int8 reaches 0.99; one that overflows reaches 0.98.
 LEAST_COSINE = 0.985
 # A transformer cut to a few blocks gives all images nearly the same features, and any engine passes the test above.
 # So what sets the images apart is compared too. Sound int8 reaches 0.98.

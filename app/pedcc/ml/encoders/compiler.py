@@ -1,4 +1,4 @@
-"""Convert an encoder to OpenVINO, in float and perhaps int8, and record what PyTorch answers.
+"""Convert an encoder for the CPU, in float and perhaps two kinds of int8, and record what PyTorch answers.
 
 This runs once per encoder, as a program of its own, so that torch and NNCF never stay in a gateway.
 A model that cannot be made is left out, and whoever loads the encoder warns of the slower engine.
@@ -10,6 +10,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,14 +21,16 @@ from pedcc.arrays import Pixels
 from pedcc.errors import PedccError
 from pedcc.ml.encoders.backbones import Network, load_network
 from pedcc.ml.encoders.check_images import check_images
+from pedcc.ml.encoders.engines import AVX2_MODEL, FAILURE, FLOAT_MODEL, REFERENCE, VNNI_MODEL
 from pedcc.ml.encoders.inputs import Inputs
 from pedcc.ml.encoders.network import EncoderNetwork
-from pedcc.ml.encoders.openvino_runtime import FAILURE, FLOAT_MODEL, INT8_MODEL, REFERENCE, import_openvino
+from pedcc.ml.encoders.openvino_runtime import import_openvino
 from pedcc.ml.encoders.patch_network import PatchNetwork
 from pedcc.ml.encoders.rotation import rotate
 from pedcc.ml.encoders.spec import EncoderSpec, spec_from_json
 from pedcc.ml.encoders.synthetic_images import synthetic_images
 from pedcc.ml.encoders.views import VIEWS
+from pedcc.ml.onnx_setup import import_onnxruntime
 from pedcc.ml.torch_setup import limit_threads
 
 log = logging.getLogger(__name__)
@@ -48,10 +51,12 @@ def compile_encoder(spec: EncoderSpec, weights: Path, folder: Path) -> None:
     reference = {"pixels": pixels, "features": features.expand(-1, len(VIEWS), -1).contiguous().numpy()}
     safetensors.numpy.save_file(reference, folder / REFERENCE)
 
-    _save(lambda: _converted(network, checks[0]), folder / FLOAT_MODEL)
+    _make(folder / FLOAT_MODEL, lambda path: _save(_converted(network, checks[0]), path))
     if isinstance(network, EncoderNetwork):
         calibration = _batches(spec, synthetic_images(CALIBRATION_PICTURES, spec.size, seed=0))
-        _save(lambda: _quantised(network, calibration), folder / INT8_MODEL)
+        rotate(network)
+        _make(folder / VNNI_MODEL, lambda path: _save(_quantised(network, calibration), path))
+        _make(folder / AVX2_MODEL, partial(_save_for_avx2, network, checks[0]))
 
 
 def _batches(spec: EncoderSpec, pictures: Pixels) -> list[_Batch]:
@@ -61,13 +66,15 @@ def _batches(spec: EncoderSpec, pictures: Pixels) -> list[_Batch]:
     return [tuple(torch.from_numpy(part[None]) for part in parts) for parts in given]
 
 
-def _save(make: Callable[[], Any], path: Path) -> None:
+def _make(path: Path, write: Callable[[Path], None]) -> None:
     try:
-        model = make()
+        write(path)
     except Exception as error:  # the exporter, the converter and the quantiser each have their own
-        log.warning("OpenVINO's %s model of this encoder cannot be made: %r", path.stem, error)
-    else:
-        import_openvino().save_model(model, path, compress_to_fp16=False)
+        log.warning("The model %s of this encoder cannot be made: %r", path.name, error)
+
+
+def _save(model: Any, path: Path) -> None:
+    import_openvino().save_model(model, path, compress_to_fp16=False)
 
 
 def _converted(network: Network | PatchNetwork, example: _Batch) -> Any:
@@ -78,7 +85,6 @@ def _converted(network: Network | PatchNetwork, example: _Batch) -> Any:
 
 
 def _quantised(network: EncoderNetwork, calibration: list[_Batch]) -> Any:
-    rotate(network)
     converted = _converted(network, calibration[0])
     import nncf  # only now, since `import_openvino` has turned its telemetry off
 
@@ -102,11 +108,27 @@ def _quantised(network: EncoderNetwork, calibration: list[_Batch]) -> Any:
     )
 
 
+def _save_for_avx2(network: EncoderNetwork, example: _Batch, path: Path) -> None:
+    """Weights of seven bits, since AVX2 sums pairs of products in 16. Each image sets its activations' ranges."""
+    import_onnxruntime()
+    from onnxruntime.quantization import quantize_dynamic
+
+    program = torch.onnx.export(network, example, dynamic_shapes=({1: "patches"},) * len(example), verbose=False)
+    assert program
+    model = program.model_proto
+    model.graph.ClearField("value_info")  # the quantiser infers its own, and refuses any that differs
+    weights = {tensor.name for tensor in model.graph.initializer}
+    products = [node.name for node in model.graph.node if node.op_type == "MatMul" and node.input[1] in weights]
+    chosen = {"op_types_to_quantize": ["MatMul"], "nodes_to_exclude": products[:PRODUCTS_IN_FLOAT]}
+    quantize_dynamic(model, path, per_channel=True, reduce_range=True, **chosen)
+
+
 if __name__ == "__main__":
     os.setpriority(os.PRIO_PROCESS, 0, max(os.nice(0), 10))  # predictions come first
     warnings.simplefilter("ignore")  # the libraries', about one another
-    log.setLevel(logging.WARNING)  # OpenVINO raises the root logger's, which would hide why a model cannot be made
-    logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)
+    log.setLevel(logging.WARNING)  # so that the root logger's does not hide why a model cannot be made
+    for name in ("torch.utils.cpp_extension", "torch.onnx", "onnxscript", ""):
+        logging.getLogger(name).setLevel(logging.ERROR)
     try:
         spec = spec_from_json(json.loads(sys.argv[1]))
         assert spec

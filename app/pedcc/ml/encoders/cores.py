@@ -14,7 +14,7 @@ def usable_cores(root: Path = Path("/")) -> int:
 
 
 def has_vnni(root: Path = Path("/")) -> bool:
-    """Without these instructions, x86 sums int8 products in 16 bits. They overflow, and can be slower than float."""
+    """Without these instructions, OpenVINO's int8 overflows, and is slower than float."""
     with suppress(OSError):
         return not {"avx_vnni", "avx512_vnni"}.isdisjoint((root / "proc/cpuinfo").read_text().split())
     return False

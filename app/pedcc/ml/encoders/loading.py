@@ -19,10 +19,10 @@ from pedcc.errors import Invalid, Misconfigured, Unavailable
 from pedcc.ml.encoders.cores import usable_cores
 from pedcc.ml.encoders.crowds import Places
 from pedcc.ml.encoders.encoder import Encoder, NoEncoder
+from pedcc.ml.encoders.engines import FAILURE, checked_encoder
 from pedcc.ml.encoders.gpus import usable_gpus
 from pedcc.ml.encoders.naming import LOCAL
 from pedcc.ml.encoders.once import Once
-from pedcc.ml.encoders.openvino_runtime import FAILURE, checked_encoder
 from pedcc.ml.encoders.patch_encoder import PatchEncoder
 from pedcc.ml.encoders.spec import BALANCED, EncoderSpec, short_name, spec_named, spec_to_json
 from pedcc.ml.encoders.tuned_files import TunedFiles
@@ -30,7 +30,7 @@ from pedcc.ml.encoders.weights import locate_weights
 
 log = logging.getLogger(__name__)
 
-RECIPE = 5  # raise it when the compiler's output changes, so that caches are rebuilt
+RECIPE = 6  # raise it when the compiler's output changes, so that caches are rebuilt
 
 
 class Encoders:
@@ -112,7 +112,7 @@ class Encoders:
         return TorchEncoder(load_network(spec, self.weights(spec)), spec, self.device)
 
     def compiled(self, spec: EncoderSpec) -> Path:
-        """The folder of its OpenVINO models."""
+        """The folder of its models for a CPU."""
         root = self._tuned.folder(spec.tuned.artifact) if self._tuned and spec.tuned else self._cache / "encoders"
         folder = root / f"{spec.fingerprint}-{RECIPE}-openvino-{version('openvino')}"
         if not folder.is_dir():

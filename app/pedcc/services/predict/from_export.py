@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 
 from pedcc.errors import Damaged, Invalid, some
 from pedcc.imaging.decoder import Decoder
 from pedcc.ml.answers import Answer, Match, best_of
 from pedcc.ml.inspection.memory_bank import heatmap_of
+from pedcc.ml.onnx_setup import import_onnxruntime
 from pedcc.schemas.common import WHOLE_IMAGE
 from pedcc.schemas.exports import FORMAT, ExportInfo
 from pedcc.schemas.predictions import Anomaly, Prediction, PredictQuery
@@ -20,6 +20,7 @@ from pedcc.services.versions.predictions import Predictions
 
 class FromExport:
     def __init__(self, path: Path) -> None:
+        onnxruntime = import_onnxruntime()
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3  # or it warns of the optional input
         try:

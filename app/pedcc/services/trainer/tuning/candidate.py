@@ -7,7 +7,6 @@ from typing import Any
 
 from pedcc.errors import Misconfigured
 from pedcc.ml.encoders.backbones import Network, load_network
-from pedcc.ml.encoders.cores import has_vnni
 from pedcc.ml.encoders.patch_network import PatchNetwork
 from pedcc.ml.encoders.spec import BALANCED, ENCODERS, EncoderSpec, Tuned, short_name, spec_from_json, spec_to_json
 from pedcc.ml.hyperparameters import (
@@ -33,8 +32,7 @@ _MOST_PIXEL_BYTES = 800 * 2**20
 _FULL_SEARCH_SECONDS = 240  # a tuning with less time searches on fewer photos
 _LEAST_SEARCH_SHARE = 0.25
 # The work after the training. Encoding an image takes a share of its time in a step.
-_COMPILE_SECONDS, _EXPERT_SECONDS = 28, 1
-_ENCODING_SHARE, _FLOAT_ENCODING_SHARE = 0.33, 0.55  # the second is for a processor that has no int8
+_COMPILE_SECONDS, _ENCODING_SHARE, _EXPERT_SECONDS = 28, 0.33, 1
 _LEAST_TRAINING_SHARE = 0.4  # of the time, however many images wait to be encoded
 _LEAST_STEPS = 10
 
@@ -143,10 +141,10 @@ def _load(attempt: Attempt, spec: EncoderSpec) -> Network:
 def _steps(attempt: Attempt, tuner: Tuner, photos: int) -> tuple[int, float]:
     """As many as there is time for, and the seconds of the work after them."""
     each = tuner.seconds_a_step(attempt.at("starting to tune"))
-    on_cpu = attempt.context.encoders.device == "cpu"
-    share = _FLOAT_ENCODING_SHARE if on_cpu and not has_vnni() else _ENCODING_SHARE
-    afterwards = share * attempt.images * each / TUNING_BATCH
-    afterwards += _COMPILE_SECONDS * on_cpu + _EXPERT_SECONDS * len(attempt.described.experts)
+    afterwards: float = _COMPILE_SECONDS * (attempt.context.encoders.device == "cpu")
+    afterwards += _ENCODING_SHARE * attempt.images * each / TUNING_BATCH + _EXPERT_SECONDS * len(
+        attempt.described.experts
+    )
     seconds = max(attempt.ends_at - time.monotonic() - afterwards, _LEAST_TRAINING_SHARE * attempt.seconds)
     epochs = TUNING_EPOCHS * (4 if attempt.asked.minutes else 1)
     return max(
