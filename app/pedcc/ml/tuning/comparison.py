@@ -84,6 +84,11 @@ def is_too_easy(before: Performance, after: Performance) -> bool:
     return min(before.accuracy, after.accuracy) >= TOO_EASY
 
 
+def cannot_tell(before: Performance, after: Performance) -> bool:
+    """There are enough photos to show a loss, and too few mistakes to show a gain."""
+    return is_too_easy(before, after) and len(after.answers) >= AS_ACCURATE_PHOTOS
+
+
 def made_harder(pixels: Pixels) -> Pixels:
     """Images [N, size, size, 3], varied twice as far as in training. The changes are the same at any size."""
     images, upright = torch.from_numpy(pixels).permute(0, 3, 1, 2), torch.zeros(1, 2, dtype=torch.bool)

@@ -21,6 +21,7 @@ from pedcc.ml.gate.calibration import Handicap
 from pedcc.ml.gate.embeddings import Embeddings
 from pedcc.ml.tuning.comparison import (
     Performance,
+    cannot_tell,
     is_as_accurate_and_faster,
     is_clearly_worse,
     is_more_accurate,
@@ -74,11 +75,17 @@ def judge(attempt: Attempt, rival: Pin, candidate: Candidate, photos: Split) -> 
     faster = is_as_accurate_and_faster(before, after, ratio)
     worse = is_clearly_worse(before, after, [photo.class_id for photo in trusted.held_out])
     proven = candidate.proven and not artifact_of(rival) and not worse
-    if wins := more_accurate or faster or proven:
-        merit = (
-            "more accurate" if more_accurate else "as accurate and faster" if faster else "better in cross-validation"
-        )
-        finding = f"is {merit}, and now serves"
+    # One photo would decide between two that get nearly all right. At the same size, a tuning then gains on new photos.
+    unrefuted = harder and cannot_tell(before, after) and not worse
+    merits = {
+        "more accurate": more_accurate,
+        "as accurate and faster": faster,
+        "better in cross-validation": proven,
+        "as accurate on photos too easy to show a gain": unrefuted
+        and (attempt.lease.encoder or not artifact_of(rival)),
+    }
+    if wins := any(merits.values()):
+        finding = f"is {next(merit for merit, holds in merits.items() if holds)}, and now serves"
     else:
         finding = (
             f"is not clearly better, so {old.encoder} {'as it was tuned before' if old.tuned else 'untuned'} serves"
