@@ -19,6 +19,7 @@ import torch
 
 from pedcc.arrays import Pixels
 from pedcc.errors import PedccError
+from pedcc.ml.encoders.avx2_int8 import save_for_avx2
 from pedcc.ml.encoders.backbones import Network, load_network
 from pedcc.ml.encoders.check_images import check_images
 from pedcc.ml.encoders.engines import AVX2_MODEL, FAILURE, FLOAT_MODEL, REFERENCE, VNNI_MODEL
@@ -30,7 +31,6 @@ from pedcc.ml.encoders.rotation import rotate
 from pedcc.ml.encoders.spec import EncoderSpec, spec_from_json
 from pedcc.ml.encoders.synthetic_images import synthetic_images
 from pedcc.ml.encoders.views import VIEWS
-from pedcc.ml.onnx_setup import import_onnxruntime
 from pedcc.ml.torch_setup import limit_threads
 
 log = logging.getLogger(__name__)
@@ -56,7 +56,7 @@ def compile_encoder(spec: EncoderSpec, weights: Path, folder: Path) -> None:
         calibration = _batches(spec, synthetic_images(CALIBRATION_PICTURES, spec.size, seed=0))
         rotate(network)
         _make(folder / VNNI_MODEL, lambda path: _save(_quantised(network, calibration), path))
-        _make(folder / AVX2_MODEL, partial(_save_for_avx2, network, checks[0]))
+        _make(folder / AVX2_MODEL, partial(save_for_avx2, network, checks[0], PRODUCTS_IN_FLOAT))
 
 
 def _batches(spec: EncoderSpec, pictures: Pixels) -> list[_Batch]:
@@ -106,21 +106,6 @@ def _quantised(network: EncoderNetwork, calibration: list[_Batch]) -> Any:
             overflow_fix=nncf.OverflowFix.DISABLE,
         ),
     )
-
-
-def _save_for_avx2(network: EncoderNetwork, example: _Batch, path: Path) -> None:
-    """Weights of seven bits, since AVX2 sums pairs of products in 16. Each image sets its activations' ranges."""
-    import_onnxruntime()
-    from onnxruntime.quantization import quantize_dynamic
-
-    program = torch.onnx.export(network, example, dynamic_shapes=({1: "patches"},) * len(example), verbose=False)
-    assert program
-    model = program.model_proto
-    model.graph.ClearField("value_info")  # the quantiser infers its own, and refuses any that differs
-    weights = {tensor.name for tensor in model.graph.initializer}
-    products = [node.name for node in model.graph.node if node.op_type == "MatMul" and node.input[1] in weights]
-    chosen = {"op_types_to_quantize": ["MatMul"], "nodes_to_exclude": products[:PRODUCTS_IN_FLOAT]}
-    quantize_dynamic(model, path, per_channel=True, reduce_range=True, **chosen)
 
 
 if __name__ == "__main__":
