@@ -3,9 +3,11 @@
 import io
 import json
 import re
+import shutil
 import subprocess
 import sys
 import venv
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -16,19 +18,22 @@ from PIL import Image
 from benchmarks.datasets import among, as_zip, class_order, first_of_each, train_and_test
 from pedcc import Recogniser
 from pedcc.errors import Conflict, Damaged, Invalid
+from pedcc.ml.encoders.loading import Encoders
+from pedcc.ml.encoders.spec import spec_named
+from pedcc.settings import Settings
 from tests.cli.running import run
 from tests.support.parts import SMALL, parts, plate
-from tests.support.pictures import encoded, photos, write_folder, zipped
-from tests.support.processes import ADMIN_KEY, environment
+from tests.support.pictures import ENCODER, encoded, photos, write_folder, zipped
+from tests.support.processes import ADMIN_KEY, Service, environment
 
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.fixture(scope="module")
-def shop(service, datasets, tmp_path_factory):
+@contextmanager
+def exported_shop(service, datasets, folder):
     """With several experts, a correction, a relabelled photo and a group. Too few photos for glances."""
     train, test = train_and_test(datasets, "grocery")
-    labels, path = class_order(train)[:9], tmp_path_factory.mktemp("export") / "shop.onnx"
+    labels, path = class_order(train)[:9], folder / "shop.onnx"
     questions = first_of_each(among(test, labels), 8)
     with service.client("exported") as client:
         for start in (0, 3, 6):
@@ -42,8 +47,31 @@ def shop(service, datasets, tmp_path_factory):
         yield client, path, questions
 
 
-def test_it_answers_as_the_service_does(shop):
+@pytest.fixture(scope="module")
+def shop(service, datasets, tmp_path_factory):
+    with exported_shop(service, datasets, tmp_path_factory.mktemp("export")) as made:
+        yield made
+
+
+@pytest.fixture
+def shop_in_float(datasets, tmp_path):
+    """Like an export, this service has no int8, whose rounding moves a small collection's confidences."""
+    compiled = Encoders(Settings().cache_dir).compiled(spec_named(ENCODER))
+    shutil.copytree(compiled, tmp_path / "cache/encoders" / compiled.name, ignore=shutil.ignore_patterns("int8.*"))
+    with Service(tmp_path, cache_dir=tmp_path / "cache") as service, exported_shop(service, datasets, tmp_path) as made:
+        yield made
+
+
+def test_it_gives_the_labels_that_the_service_is_sure_of_on_its_own_engine(shop):
     client, path, questions = shop
+    recogniser, served = Recogniser(path), client.predict_many(item.data for item in questions)
+    sure = [(item, answer) for item, answer in zip(questions, served, strict=True) if answer.confidence > 0.7]
+    assert len(sure) > len(questions) / 3
+    assert [recogniser.predict(item.data).label for item, _ in sure] == [answer.label for _, answer in sure]
+
+
+def test_it_answers_as_the_service_does(shop_in_float):
+    client, path, questions = shop_in_float
     recogniser, served = Recogniser(path), list(client.predict_many(item.data for item in questions))
     pairs = [(recogniser.predict(item.data), answer) for item, answer in zip(questions, served, strict=True)]
     assert all(ours.label == theirs.label for ours, theirs in pairs if theirs.confidence > 0.7)
