@@ -15,7 +15,7 @@ from benchmarks.datasets import read
 from pedcc.arrays import unit
 from pedcc.errors import Misconfigured
 from pedcc.imaging.decoder import Decoder
-from pedcc.ml.encoders import engines, openvino_runtime
+from pedcc.ml.encoders import compiler, engines, openvino_runtime
 from pedcc.ml.encoders.agreement import agreement as compare
 from pedcc.ml.encoders.encoder import every_view
 from pedcc.ml.encoders.loading import Encoders
@@ -197,6 +197,17 @@ def test_a_local_encoder_compiles_offline_and_a_model_that_disagrees_is_passed_o
     assert "which is slower: its int8 model agrees with PyTorch only to a cosine of 0.9" in warning()
     with pytest.raises(Misconfigured, match="PEDCC_ENCODER_DIR"):
         Encoders(tmp_path / "elsewhere", device="cpu").get(encoders.default)
+
+
+def test_a_transformer_that_cannot_be_rotated_still_gets_its_float_model(tmp_path, monkeypatch):
+    def refuse(network):
+        raise AttributeError("a layer has no bias")
+
+    monkeypatch.setattr(compiler, "rotate", refuse)
+    spec = spec_named("balanced:size=32,depth=1")
+    compiler.compile_encoder(spec, locate_weights(spec, None), tmp_path)
+    assert not list(tmp_path.glob("int8.*"))
+    assert engines.checked_encoder(tmp_path, spec, threads=1).description == "OpenVINO float"
 
 
 def test_openvino_is_told_to_send_nothing(monkeypatch):

@@ -1,5 +1,6 @@
 """Write a transformer as an int8 model for ONNX Runtime, which needs no VNNI."""
 
+import tempfile
 from pathlib import Path
 
 import torch
@@ -22,7 +23,7 @@ class _ScaledByToken(nn.Module):
         return functional.linear(tokens * scales.reciprocal(), self.layer.weight) * scales + self.layer.bias
 
 
-def save_for_avx2(network: EncoderNetwork, example: tuple[Tensor, ...], products_in_float: int, path: Path) -> None:
+def for_avx2(network: EncoderNetwork, example: tuple[Tensor, ...], products_in_float: int) -> bytes:
     """Weights get seven bits, since AVX2 sums pairs of products in 16. Each image sets its activations' ranges.
 
     It changes the network's layers, though not its features.
@@ -40,4 +41,6 @@ def save_for_avx2(network: EncoderNetwork, example: tuple[Tensor, ...], products
     weights = {tensor.name for tensor in model.graph.initializer}
     products = [node.name for node in model.graph.node if node.op_type == "MatMul" and node.input[1] in weights]
     chosen = {"op_types_to_quantize": ["MatMul"], "nodes_to_exclude": products[:products_in_float]}
-    quantize_dynamic(model, path, per_channel=True, reduce_range=True, **chosen)
+    with tempfile.TemporaryDirectory() as folder:
+        quantize_dynamic(model, path := Path(folder, "model.onnx"), per_channel=True, reduce_range=True, **chosen)
+        return path.read_bytes()

@@ -4,13 +4,13 @@ This runs once per encoder, as a program of its own, so that torch and NNCF neve
 A model that cannot be made is left out, and whoever loads the encoder warns of the slower engine.
 """
 
+import copy
 import json
 import logging
 import os
 import sys
 import warnings
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ import torch
 
 from pedcc.arrays import Pixels
 from pedcc.errors import PedccError
-from pedcc.ml.encoders.avx2_int8 import save_for_avx2
+from pedcc.ml.encoders.avx2_int8 import for_avx2
 from pedcc.ml.encoders.backbones import Network, load_network
 from pedcc.ml.encoders.check_images import check_images
 from pedcc.ml.encoders.engines import AVX2_MODEL, FAILURE, FLOAT_MODEL, REFERENCE, VNNI_MODEL
@@ -51,12 +51,11 @@ def compile_encoder(spec: EncoderSpec, weights: Path, folder: Path) -> None:
     reference = {"pixels": pixels, "features": features.expand(-1, len(VIEWS), -1).contiguous().numpy()}
     safetensors.numpy.save_file(reference, folder / REFERENCE)
 
-    _make(folder / FLOAT_MODEL, lambda path: _save(_converted(network, checks[0]), path))
+    _save(lambda: _converted(network, checks[0]), folder / FLOAT_MODEL)
     if isinstance(network, EncoderNetwork):
         calibration = _batches(spec, synthetic_images(CALIBRATION_PICTURES, spec.size, seed=0))
-        rotate(network)
-        _make(folder / VNNI_MODEL, lambda path: _save(_quantised(network, calibration), path))
-        _make(folder / AVX2_MODEL, partial(save_for_avx2, network, checks[0], PRODUCTS_IN_FLOAT))
+        _save(lambda: _quantised(_rotated(network), calibration), folder / VNNI_MODEL)
+        _save(lambda: for_avx2(_rotated(network), checks[0], PRODUCTS_IN_FLOAT), folder / AVX2_MODEL)
 
 
 def _batches(spec: EncoderSpec, pictures: Pixels) -> list[_Batch]:
@@ -66,15 +65,22 @@ def _batches(spec: EncoderSpec, pictures: Pixels) -> list[_Batch]:
     return [tuple(torch.from_numpy(part[None]) for part in parts) for parts in given]
 
 
-def _make(path: Path, write: Callable[[Path], None]) -> None:
+def _save(make: Callable[[], Any], path: Path) -> None:
+    """A failure to write is not passed over, or the cache would lack the model for good."""
     try:
-        write(path)
+        model = make()
     except Exception as error:  # the exporter, the converter and the quantiser each have their own
         log.warning("The model %s of this encoder cannot be made: %r", path.name, error)
+        return
+    if isinstance(model, bytes):
+        path.write_bytes(model)
+    else:
+        import_openvino().save_model(model, path, compress_to_fp16=False)
 
 
-def _save(model: Any, path: Path) -> None:
-    import_openvino().save_model(model, path, compress_to_fp16=False)
+def _rotated(network: EncoderNetwork) -> EncoderNetwork:
+    rotate(rotated := copy.deepcopy(network))
+    return rotated
 
 
 def _converted(network: Network | PatchNetwork, example: _Batch) -> Any:
