@@ -20,8 +20,6 @@ from pedcc.ml.hyperparameters import (
     GLANCE_TOLERANCE,
     HEAD_WEIGHT,
     OWN_NETWORK_WEIGHT,
-    POOLING_SHRINKAGE,
-    SHRINKAGE,
 )
 
 _BLOCK = 256  # photos compared with every class at once
@@ -89,8 +87,7 @@ class Ensemble:
             [probes.where(lambda _: False), *(part for _, part in pooled.corrections)]
         ).latest()
         hedged, has_pooling = pooled.tuned == "weights", pooled.tuned == "pooling"
-        shrinkage = POOLING_SHRINKAGE if has_pooling else SHRINKAGE
-        self.gate = whole = Gate(sums.view(WHOLE), corrections.view(WHOLE), pooled.twins, shrinkage)
+        self.gate = whole = Gate(sums.view(WHOLE), corrections.view(WHOLE), pooled.twins, pooled.shrinkage)
         readings = left_out(whole, sums, probes, WHOLE)
         self.calibration = Calibration(*readings, sums.counts, hedged=hedged, bounded=has_pooling)
 
@@ -98,7 +95,7 @@ class Ensemble:
         scorable = np.count_nonzero(sums.counts[positions(probes.labels, self.labels)] > 1)
         if tolerance is None or self.own_share or len(self.labels) < 2 or scorable < GLANCE_LEAST_PROBES:
             return
-        gate = Gate(sums.view(GLANCE), corrections.view(GLANCE), pooled.twins, shrinkage)
+        gate = Gate(sums.view(GLANCE), corrections.view(GLANCE), pooled.twins, pooled.shrinkage)
         taught = LeftOut(*readings, left_out(gate, sums, probes, GLANCE)[1])
         corrected = LeftOut(*left_out(whole, sums, corrections, WHOLE), left_out(gate, sums, corrections, GLANCE)[1])
         glance = Glance(gate, sums.counts, taught, corrected, tolerance, hedged=hedged)

@@ -13,7 +13,7 @@ from pedcc.ml.experts.expert import Expert
 from pedcc.ml.experts.networks import LazyNetwork, Network
 from pedcc.ml.gate.embeddings import Embeddings
 from pedcc.ml.gate.statistics import Statistics, pool
-from pedcc.ml.hyperparameters import CALIBRATION_SAMPLE
+from pedcc.ml.hyperparameters import CALIBRATION_SAMPLE, POOLING_SHRINKAGE, SHRINKAGE
 from pedcc.ml.tensor_files import pack, unpack
 
 
@@ -33,6 +33,11 @@ class Pooled:
     changed: Mapping[str, str] = field(default_factory=dict)
     twins: Collection[str] = ()  # see `Gate`
     tuned: TunedPart = None  # what of the encoder was trained on these classes
+
+    @property
+    def shrinkage(self) -> float:
+        """Of a gate on these sums."""
+        return POOLING_SHRINKAGE if self.tuned == "pooling" else SHRINKAGE
 
     @classmethod
     def of(cls, experts: Iterable[tuple[str, Expert]], base: Pooled | None = None) -> Pooled:

@@ -60,6 +60,13 @@ class Gate:
             similarities[self._corrected] = xp.max(similarities[self._further], axis=1)
         return self._discounted(distances[:classes] / self._spread, similarities[:classes])
 
+    def read_unseen(self, features: Floats) -> Comparison:
+        """For images [N, D] that it was not fitted on. As in `read_without`, only the class means count."""
+        classes, points = len(self._counts), self._whitened(features)
+        products, lengths = points @ self._centres[:classes].T, self._squared_lengths[:classes]
+        distances, similarities = _compare(_dots(points, points)[:, None], products, lengths)
+        return self._discounted(distances / self._spread, similarities)
+
     def read_without(self, features: Floats, targets: Integers) -> Comparison:
         """For training images [N, D], each as if it had never been seen. Their classes need two images.
 

@@ -1,16 +1,20 @@
 """How well a new expert does among all the classes of its collection, on images that it did not see."""
 
 from collections.abc import Collection, Iterator, Mapping
+from itertools import compress
 
 import numpy as np
 
 from pedcc.arrays import Floats
 from pedcc.datasets.pack import Sample
 from pedcc.errors import some
+from pedcc.ml.doubts import upheld
 from pedcc.ml.encoders.spec import tolerance_of
 from pedcc.ml.encoders.views import WHOLE
 from pedcc.ml.ensemble import Ensemble
 from pedcc.ml.experts.networks import Network
+from pedcc.ml.experts.pooled import Pooled
+from pedcc.ml.gate.embeddings import Embeddings
 from pedcc.ml.gate.statistics import positions
 from pedcc.ml.hyperparameters import ENOUGH_IMAGES, FEW_IMAGES, LEAST_GOOD_PHOTOS, MISLABELLED_CONFIDENCE, WEAK_ACCURACY
 from pedcc.ml.inspection.inspector import Finding, Inspector
@@ -58,7 +62,8 @@ def task_report(
 
     inspector = inspector_of(bank, after.description, ensemble.labels)
     findings = left_out_findings(backend.database, setup.encoding, inspector, [photo[0][:2] for photo in after.photos])
-    left_out = list(_left_out(batch, ensemble, training, labels, findings))
+    by_row = dict(_left_out(batch, ensemble, training, labels, findings))
+    left_out = list(by_row.values())
     method: Method = "validation" if validation.samples else "leave-one-out" if ensemble.gate else "training"
     scored = validation if validation.samples else training
     verdicts = left_out if method == "leave-one-out" else list(_answered(batch, ensemble, inspector, scored))
@@ -78,9 +83,7 @@ def task_report(
         report.accuracy = report.mean_recall = None
         report.classes = [entry.model_copy(update={"accuracy": None}) for entry in report.classes]
     report.nearest_old_classes = _nearest_old_classes(ensemble, made.labels.values())
-    report.look_mislabelled = mistakes([v for v in left_out if (v.confidence or 0) >= MISLABELLED_CONFIDENCE])[
-        : 5 * LISTED
-    ]
+    report.look_mislabelled = mistakes(_mislabelled(after.pooled, ensemble, training, by_row, findings))[: 5 * LISTED]
     images = dict(zip(ensemble.labels, ensemble.counts.tolist(), strict=True))
     report.need_more_images = [
         entry.label
@@ -147,13 +150,24 @@ def _answered(batch: Batch, ensemble: Ensemble, inspector: Inspector | None, spl
 
 def _left_out(
     batch: Batch, ensemble: Ensemble, training: Split, labels: list[str], findings: list[Finding]
-) -> Iterator[LabelledAnswer]:
+) -> Iterator[tuple[int, LabelledAnswer]]:
     handicaps = [finding.handicap for finding in findings]
     for row, answered, confidence, _ in ensemble.left_out_answers(training.features, labels, handicaps):
         answer = LabelledAnswer(training.samples[row].name, labels[row], answered, confidence)
-        yield with_finding(answer, findings[row] if findings else None, ensemble.labels)
+        yield row, with_finding(answer, findings[row] if findings else None, ensemble.labels)
         if row % _BLOCK == 0:
             batch.on_progress(Progress(stage="scoring", done=row, total=len(labels)))
+
+
+def _mislabelled(
+    pooled: Pooled, ensemble: Ensemble, training: Split, left_out: Mapping[int, LabelledAnswer], findings: list[Finding]
+) -> list[LabelledAnswer]:
+    wrong = {row: answer for row, answer in left_out.items() if answer.answered != answer.label}
+    if not (wrong and ensemble.calibration):
+        return []
+    doubted = Embeddings(tuple(answer.label for answer in wrong.values()), training.features[list(wrong), WHOLE])
+    stands = upheld(pooled, ensemble.calibration, doubted, [findings[row].handicap for row in wrong if findings])
+    return [answer for answer in compress(wrong.values(), stands) if (answer.confidence or 0) >= MISLABELLED_CONFIDENCE]
 
 
 def _deep_features(batch: Batch, network: Network | None, split: Split, rows: list[int], *, unseen: bool) -> Floats:
