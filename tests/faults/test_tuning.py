@@ -69,7 +69,7 @@ def test_a_tuning_is_never_in_the_way(tuners, name, datasets):
     assert (task.status, task.version, task.accepted) == ("succeeded", 4, len(train) + 10), task.error
     assert versions <= {1, 2, 3, 4}
     # The gateway has compiled it already, though nobody has asked.
-    assert list(tuners.gateway.data_dir.glob(f"tuned/{task.id}*/*/int8.xml"))
+    assert list(tuners.gateway.data_dir.glob(f"tuned/{task.id}*/*/float.xml"))
     assert client.predict(photo("grid", 50)).label == "Gitter"
     assert client.report(task.id).tuning.published
     assert accuracy(client, test) > untuned - 0.05  # how much it gains depends on the steps that there was time for

@@ -22,7 +22,7 @@ from pedcc.ml.encoders.loading import Encoders
 from pedcc.ml.encoders.network import EncoderNetwork
 from pedcc.ml.encoders.patches import Patchifier
 from pedcc.ml.encoders.rotation import rotate
-from pedcc.ml.encoders.spec import BALANCED, ENCODERS, short_name, spec_from_json, spec_named, spec_to_json
+from pedcc.ml.encoders.spec import BALANCED, ENCODERS, Tuned, short_name, spec_from_json, spec_named, spec_to_json
 from pedcc.ml.encoders.torch_runtime import TorchEncoder
 from pedcc.ml.encoders.views import VIEWS, WHOLE
 from pedcc.ml.encoders.weights import locate_weights
@@ -208,6 +208,24 @@ def test_a_transformer_that_cannot_be_rotated_still_gets_its_float_model(tmp_pat
     compiler.compile_encoder(spec, locate_weights(spec, None), tmp_path)
     assert not list(tmp_path.glob("int8.*"))
     assert engines.checked_encoder(tmp_path, spec, threads=1).description == "OpenVINO float"
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="Arm runs in float")
+def test_a_tuned_encoder_gets_only_this_processors_int8_and_is_compiled_anew_for_another(tmp_path, monkeypatch):
+    published = spec_named("balanced:size=32,depth=2")
+    weights, spec = locate_weights(published, None), replace(published, tuned=Tuned("weights", "8"))
+    monkeypatch.setattr(compiler, "load_network", lambda *_: network(published))
+    monkeypatch.setattr(compiler, "_save", lambda make, path: path.touch())
+
+    def compile_here(self, spec, folder):
+        folder.mkdir()
+        compiler.compile_encoder(spec, weights, folder)
+
+    monkeypatch.setattr(Encoders, "_compile", compile_here)  # the compiler's own process would see the real processor
+    for has_vnni, expected in ((False, "int8.onnx"), (True, "int8.xml")):
+        monkeypatch.setattr(engines, "has_vnni", lambda: has_vnni)  # noqa: B023
+        folder = Encoders(tmp_path, device="cpu").compiled(spec)
+        assert {path.name for path in folder.glob("int8.*")} == {expected}
 
 
 def test_openvino_is_told_to_send_nothing(monkeypatch):

@@ -22,7 +22,7 @@ from pedcc.errors import PedccError
 from pedcc.ml.encoders.avx2_int8 import for_avx2
 from pedcc.ml.encoders.backbones import Network, load_network
 from pedcc.ml.encoders.check_images import check_images
-from pedcc.ml.encoders.engines import AVX2_MODEL, FAILURE, FLOAT_MODEL, REFERENCE, VNNI_MODEL
+from pedcc.ml.encoders.engines import AVX2_MODEL, FAILURE, FLOAT_MODEL, REFERENCE, VNNI_MODEL, models_to_make
 from pedcc.ml.encoders.inputs import Inputs
 from pedcc.ml.encoders.network import EncoderNetwork
 from pedcc.ml.encoders.openvino_runtime import import_openvino
@@ -52,9 +52,12 @@ def compile_encoder(spec: EncoderSpec, weights: Path, folder: Path) -> None:
     safetensors.numpy.save_file(reference, folder / REFERENCE)
 
     _save(lambda: _converted(network, checks[0]), folder / FLOAT_MODEL)
-    if isinstance(network, EncoderNetwork):
+    if not isinstance(network, EncoderNetwork):
+        return
+    if VNNI_MODEL in models_to_make(spec):
         calibration = _batches(spec, synthetic_images(CALIBRATION_PICTURES, spec.size, seed=0))
         _save(lambda: _quantised(_rotated(network), calibration), folder / VNNI_MODEL)
+    if AVX2_MODEL in models_to_make(spec):
         _save(lambda: for_avx2(_rotated(network), checks[0], PRODUCTS_IN_FLOAT), folder / AVX2_MODEL)
 
 

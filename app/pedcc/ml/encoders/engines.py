@@ -35,6 +35,11 @@ def models_for(spec: EncoderSpec) -> list[str]:
     return [VNNI_MODEL if has_vnni() else AVX2_MODEL, FLOAT_MODEL]
 
 
+def models_to_make(spec: EncoderSpec) -> list[str]:
+    """A published encoder gets all, since it moves to other processors with an image. A tuning waits for its own."""
+    return models_for(spec) if spec.tuned else [VNNI_MODEL, AVX2_MODEL, FLOAT_MODEL]
+
+
 def engines_for(model: Path) -> Sequence[Engine]:
     return [OnnxEngine(model)] if model.name == AVX2_MODEL else openvino_engines(model)
 

@@ -19,7 +19,7 @@ from pedcc.errors import Invalid, Misconfigured, Unavailable
 from pedcc.ml.encoders.cores import usable_cores
 from pedcc.ml.encoders.crowds import Places
 from pedcc.ml.encoders.encoder import Encoder, NoEncoder
-from pedcc.ml.encoders.engines import FAILURE, checked_encoder
+from pedcc.ml.encoders.engines import FAILURE, checked_encoder, models_for
 from pedcc.ml.encoders.gpus import usable_gpus
 from pedcc.ml.encoders.naming import LOCAL
 from pedcc.ml.encoders.once import Once
@@ -114,7 +114,8 @@ class Encoders:
     def compiled(self, spec: EncoderSpec) -> Path:
         """The folder of its models for a CPU."""
         root = self._tuned.folder(spec.tuned.artifact) if self._tuned and spec.tuned else self._cache / "encoders"
-        folder = root / f"{spec.fingerprint}-{RECIPE}-openvino-{version('openvino')}"
+        kind = f"-{models_for(spec)[0].replace('.', '-')}" if spec.tuned else ""  # see `models_to_make`
+        folder = root / f"{spec.fingerprint}-{RECIPE}-openvino-{version('openvino')}{kind}"
         if not folder.is_dir():
             folder.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(f"{folder}.lock"):
