@@ -5,10 +5,11 @@ from collections.abc import Callable
 from playwright.sync_api import Page
 
 from benchmarks import datasets, offline, scale, serving
+from benchmarks.features import signed_in
 from benchmarks.reporting import describe_machine, heading, row, seconds, spread
 from pedcc import Client
 from tests.support.browser import chromium, go
-from tests.support.processes import ADMIN_KEY, Service
+from tests.support.processes import Service
 from tests.support.stock import stock_images
 
 SIZES, EACH, TURNS = (100, 10_000), 20, 3
@@ -40,9 +41,8 @@ def main() -> None:
     with serving.scratch() as folder, chromium() as browser:
         for classes in SIZES:
             stock_images(folder / str(classes), "default", scale.made_up(real, template, classes, classes // 100, EACH))
-            with Service(folder / str(classes), tuning="manual") as service, browser.new_page() as page:
+            with Service(folder / str(classes)) as service, signed_in(browser, service) as page:
                 service.client().predict(train[0].data)  # so that loading is over
-                page.goto(f"{service.url}/#key={ADMIN_KEY}")
                 for name, step in [*steps(page, service.client()).items()] * TURNS:
                     taken.setdefault(name, {}).setdefault(classes, []).append(seconds(step))
     heading(
