@@ -44,7 +44,8 @@ def test_a_tuning_is_never_in_the_way(tuners, name, datasets):
         client.tune()
     assert client.cancel(cancelled.id).status == "cancelled"
 
-    task, stop, versions = client.tune(minutes=1.2, wait=False), threading.Event(), set()
+    # Given no minutes, it takes a set number of steps, so a busy machine does not decide whether it is published.
+    task, stop, versions = client.tune(wait=False), threading.Event(), set()
 
     def keep_asking():
         while not stop.wait(0.2):
@@ -72,7 +73,7 @@ def test_a_tuning_is_never_in_the_way(tuners, name, datasets):
     assert list(tuners.gateway.data_dir.glob(f"tuned/{task.id}*/*/float.xml"))
     assert client.predict(photo("grid", 50)).label == "Gitter"
     assert client.report(task.id).tuning.published
-    assert accuracy(client, test) > untuned - 0.05  # how much it gains depends on the steps that there was time for
+    assert accuracy(client, test) > untuned - 0.05
     assert len(tunings(client)) == 3  # it has not grown enough for another
 
     client.delete_collection(name)
