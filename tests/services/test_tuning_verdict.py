@@ -68,3 +68,12 @@ def test_one_easy_photo_does_not_throw_a_full_sized_tuning_away(
 
     found = judged(monkeypatch, tried, photos, rival, tuned, RIVAL if named else None)
     assert (found.winner == tuned, "too easy to show a gain" in found.report.tuning.summary) == (serves, serves)
+
+
+@pytest.mark.parametrize(("size", "right", "warned"), [(112, 1.0, True), (112, 0.9, False), (224, 1.0, False)])
+def test_the_report_says_when_easy_photos_may_hide_what_a_smaller_size_loses(monkeypatch, size, right, warned):
+    def tried(attempt, encoder, asked, harder=False):
+        return Performance([(photo.class_id, 0.9) for photo in asked.held_out], right, 0.1, (1, 0))
+
+    tuning = judged(monkeypatch, tried, split(library([400, 400]), None), RIVAL, TUNED | {"size": size}).report.tuning
+    assert (tuning.published, "sees fewer pixels" in tuning.summary) == (True, warned)

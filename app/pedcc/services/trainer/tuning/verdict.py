@@ -50,6 +50,9 @@ from pedcc.services.versions.sums_cache import load_bank
 _TIMED_IMAGES, _TIMED_ROUNDS = 8, 3
 _ENCODED_AT_ONCE = 32
 _ROUGH = 0.06  # of an accuracy; about 70 photos in even classes
+_HIDDEN_LOSS = (
+    " It sees fewer pixels, and photos this easy cannot show what that costs: new ones may score lower than before."
+)
 
 
 @dataclass(frozen=True)
@@ -96,7 +99,7 @@ def judge(attempt: Attempt, rival: Pin, candidate: Candidate, photos: Split) -> 
         f"{'zoomed, turned and lit anew since both got nearly all right, ' if harder else ''}"
         f"it gets {new.accuracy:.1%} right, against {old.accuracy:.1%} before. "
         f"It encodes {new.images_per_second:,.0f} images a second, against {old.images_per_second:,.0f}."
-        f"{caveats(photos, labels)}"
+        f"{_HIDDEN_LOSS if wins and is_too_easy(before, after) and not as_large else ''}{caveats(photos, labels)}"
     )
     answers = [
         LabelledAnswer(photo.name or "", labels[photo.class_id], labels[answered], confidence)
