@@ -6,6 +6,7 @@ import pytest
 
 from pedcc.ml.tuning.comparison import Performance
 from pedcc.schemas.reports import EncoderScore
+from pedcc.schemas.tasks import TuningRequest
 from pedcc.services.trainer.tuning import verdict
 from pedcc.services.trainer.tuning.candidate import Candidate
 from pedcc.services.trainer.tuning.split import split
@@ -14,7 +15,7 @@ from tests.support.tuning import library
 RIVAL, TUNED = {"size": 224, "pooling": "tokens"}, {"size": 112, "pooling": "tokens", "tuned": ["key", "2000"]}
 
 
-def judged(monkeypatch, tried, photos, rival, tuned, named=None):
+def judged(monkeypatch, tried, photos, rival, tuned, named=None, prefer=None):
     def scored(attempt, encoder, result):
         speed = 1e6 / encoder["size"] ** 2
         return EncoderScore(encoder="any", tuned="tuned" in encoder, accuracy=result.accuracy, images_per_second=speed)
@@ -22,7 +23,9 @@ def judged(monkeypatch, tried, photos, rival, tuned, named=None):
     monkeypatch.setattr(verdict, "_tried", tried)
     monkeypatch.setattr(verdict, "_scored", scored)
     described = SimpleNamespace(labels={"0": "kiwi", "1": "lime"})
-    attempt = SimpleNamespace(described=described, lease=SimpleNamespace(encoder=named))
+    attempt = SimpleNamespace(
+        described=described, lease=SimpleNamespace(encoder=named), asked=TuningRequest(prefer=prefer)
+    )
     return verdict.judge(attempt, rival, Candidate(tuned, 1, 1, []), photos)
 
 
@@ -39,7 +42,7 @@ def test_wrong_labels_do_not_decide_the_verdict_but_are_in_its_report(monkeypatc
         share = sum(wrong) / len(wrong)
         return Performance(answers, 1 - share, on_right + share * (on_wrong - on_right), (1, 0))
 
-    found = judged(monkeypatch, tried, photos, RIVAL, TUNED)
+    found = judged(monkeypatch, tried, photos, RIVAL, TUNED, prefer="speed")
     assert (found.winner, found.report.images) == (winner, len(photos.held_out))
     assert found.report.tuning.after.accuracy == 1 - 10 / len(photos.held_out)
 
@@ -70,10 +73,20 @@ def test_one_easy_photo_does_not_throw_a_full_sized_tuning_away(
     assert (found.winner == tuned, "too easy to show a gain" in found.report.tuning.summary) == (serves, serves)
 
 
-@pytest.mark.parametrize(("size", "right", "warned"), [(112, 1.0, True), (112, 0.9, False), (224, 1.0, False)])
-def test_the_report_says_when_easy_photos_may_hide_what_a_smaller_size_loses(monkeypatch, size, right, warned):
-    def tried(attempt, encoder, asked, harder=False):
-        return Performance([(photo.class_id, 0.9) for photo in asked.held_out], right, 0.1, (1, 0))
+@pytest.mark.parametrize(
+    ("size", "right", "asked", "serves", "warned"),
+    [
+        (112, 1.0, {}, False, True),
+        (112, 1.0, {"prefer": "accuracy"}, False, True),
+        (112, 1.0, {"prefer": "speed"}, True, True),
+        (112, 1.0, {"named": RIVAL | {"size": 112}}, True, True),
+        (112, 0.9, {}, True, False),
+        (224, 1.0, {}, True, False),
+    ],
+)
+def test_easy_photos_do_not_vouch_for_fewer_pixels_unless_asked(monkeypatch, size, right, asked, serves, warned):
+    def tried(attempt, encoder, photos, harder=False):
+        return Performance([(photo.class_id, 0.9) for photo in photos.held_out], right, 0.1, (1, 0))
 
-    tuning = judged(monkeypatch, tried, split(library([400, 400]), None), RIVAL, TUNED | {"size": size}).report.tuning
-    assert (tuning.published, "sees fewer pixels" in tuning.summary) == (True, warned)
+    found = judged(monkeypatch, tried, split(library([400, 400]), None), RIVAL, TUNED | {"size": size}, **asked)
+    assert (found.report.tuning.published, "sees fewer pixels" in found.report.tuning.summary) == (serves, warned)

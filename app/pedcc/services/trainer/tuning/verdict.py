@@ -50,9 +50,7 @@ from pedcc.services.versions.sums_cache import load_bank
 _TIMED_IMAGES, _TIMED_ROUNDS = 8, 3
 _ENCODED_AT_ONCE = 32
 _ROUGH = 0.06  # of an accuracy; about 70 photos in even classes
-_HIDDEN_LOSS = (
-    " It sees fewer pixels, and photos this easy cannot show what that costs: new ones may score lower than before."
-)
+_HIDDEN_LOSS = " It sees fewer pixels, and photos this easy cannot show what that would cost on new ones."
 
 
 @dataclass(frozen=True)
@@ -87,7 +85,10 @@ def judge(attempt: Attempt, rival: Pin, candidate: Candidate, photos: Split) -> 
         "as accurate on photos too easy to show a gain": unrefuted
         and (attempt.lease.encoder or not artifact_of(rival)),
     }
-    if wins := any(merits.values()):
+    # Easy photos cannot show what fewer pixels lose, so only a user who asks for a smaller encoder takes that risk.
+    hides_loss = is_too_easy(before, after) and not as_large and not gives_patches(candidate.encoder)
+    asked_for = attempt.asked.prefer == "speed" or bool(attempt.lease.encoder)
+    if wins := any(merits.values()) and (asked_for or not hides_loss):
         finding = f"is {next(merit for merit, holds in merits.items() if holds)}, and now serves"
     else:
         finding = (
@@ -99,7 +100,7 @@ def judge(attempt: Attempt, rival: Pin, candidate: Candidate, photos: Split) -> 
         f"{'zoomed, turned and lit anew since both got nearly all right, ' if harder else ''}"
         f"it gets {new.accuracy:.1%} right, against {old.accuracy:.1%} before. "
         f"It encodes {new.images_per_second:,.0f} images a second, against {old.images_per_second:,.0f}."
-        f"{_HIDDEN_LOSS if wins and is_too_easy(before, after) and not as_large else ''}{caveats(photos, labels)}"
+        f"{_HIDDEN_LOSS if hides_loss else ''}{caveats(photos, labels)}"
     )
     answers = [
         LabelledAnswer(photo.name or "", labels[photo.class_id], labels[answered], confidence)
