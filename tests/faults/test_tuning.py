@@ -8,6 +8,8 @@ import pytest
 
 from benchmarks.datasets import as_zip
 from pedcc.errors import Conflict
+from pedcc.ml.encoders.engines import models_for
+from pedcc.ml.encoders.spec import BALANCED
 from tests.faults.conftest import Cluster
 from tests.support.faults import ended
 from tests.support.pictures import photo, photos, zipped
@@ -70,7 +72,7 @@ def test_a_tuning_is_never_in_the_way(tuners, name, datasets):
     assert (task.status, task.version, task.accepted) == ("succeeded", 4, len(train) + 10), task.error
     assert versions <= {1, 2, 3, 4}
     # The gateway has compiled it already, though nobody has asked.
-    assert list(tuners.gateway.data_dir.glob(f"tuned/{task.id}*/*/float.xml"))
+    assert list(tuners.gateway.data_dir.glob(f"tuned/{task.id}*/*/{models_for(BALANCED)[0]}"))
     assert client.predict(photo("grid", 50)).label == "Gitter"
     assert client.report(task.id).tuning.published
     assert accuracy(client, test) > untuned - 0.05
