@@ -67,5 +67,6 @@ def _suspects(backend: Backend, snapshot: Snapshot, features: StoredFeatures) ->
         findings = left_out_findings(backend.database, encoding, snapshot.inspector, firsts)
         handicaps = [finding.handicap for finding in findings]
         for answer in ensemble.left_out_answers(embedded.features, embedded.labels, handicaps):
-            if answer.label != embedded.labels[row := answer.row]:  # a copy, or it would hold the whole batch
-                yield _Suspect(answer, photos[row], embedded.features[row, WHOLE].copy(), handicaps[row : row + 1])
+            if answer.label != embedded.labels[row := answer.row]:
+                own = embedded.features[row, WHOLE].copy()  # a view would hold the whole batch
+                yield _Suspect(answer, photos[row], own, handicaps[row : row + 1])

@@ -163,11 +163,12 @@ def _mislabelled(
     pooled: Pooled, ensemble: Ensemble, training: Split, left_out: Mapping[int, LabelledAnswer], findings: list[Finding]
 ) -> list[LabelledAnswer]:
     wrong = {row: answer for row, answer in left_out.items() if answer.answered != answer.label}
-    if not (wrong and ensemble.calibration):
+    sure = {row for row, answer in wrong.items() if (answer.confidence or 0) >= MISLABELLED_CONFIDENCE}
+    if not (sure and ensemble.calibration):
         return []
     doubted = Embeddings(tuple(answer.label for answer in wrong.values()), training.features[list(wrong), WHOLE])
     stands = upheld(pooled, ensemble.calibration, doubted, [findings[row].handicap for row in wrong if findings])
-    return [answer for answer in compress(wrong.values(), stands) if (answer.confidence or 0) >= MISLABELLED_CONFIDENCE]
+    return [wrong[row] for row in compress(wrong, stands) if row in sure]
 
 
 def _deep_features(batch: Batch, network: Network | None, split: Split, rows: list[int], *, unseen: bool) -> Floats:

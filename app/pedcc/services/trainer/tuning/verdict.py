@@ -67,7 +67,8 @@ def judge(attempt: Attempt, rival: Pin, candidate: Candidate, photos: Split) -> 
         before, after = (_tried(attempt, pin, trusted) for pin in pins)
     # Not for an encoder that sees fewer pixels: what it gains on varied photos would hide what it loses in detail.
     as_large = rival is not None and candidate.encoder["size"] >= rival["size"]
-    if harder := is_too_easy(before, after) and as_large and not gives_patches(candidate.encoder):
+    easy = is_too_easy(before, after) and not gives_patches(candidate.encoder)
+    if harder := easy and as_large:
         shown = before, after = [_tried(attempt, pin, trusted, harder=True) for pin in pins]
         photos = trusted
     old, new = (_scored(attempt, pin, result) for pin, result in zip(pins, shown, strict=True))
@@ -86,7 +87,7 @@ def judge(attempt: Attempt, rival: Pin, candidate: Candidate, photos: Split) -> 
         and (attempt.lease.encoder or not artifact_of(rival)),
     }
     # Easy photos cannot show what fewer pixels lose, so only a user who asks for a smaller encoder takes that risk.
-    hides_loss = is_too_easy(before, after) and not as_large and not gives_patches(candidate.encoder)
+    hides_loss = easy and not as_large
     asked_for = attempt.asked.prefer == "speed" or bool(attempt.lease.encoder)
     if wins := any(merits.values()) and (asked_for or not hides_loss):
         finding = f"is {next(merit for merit, holds in merits.items() if holds)}, and now serves"
