@@ -1,4 +1,4 @@
-"""Final accuracy with default settings. The usual runs teach and ask the running service over HTTP."""
+"""Final accuracy with default settings. The first rows teach and ask the running service over HTTP."""
 
 from collections.abc import Sequence
 
@@ -23,7 +23,9 @@ def over_http(client: Client, tasks: Sequence[list[Item]], test: list[Item]) -> 
 
 
 def main() -> None:
-    options = datasets.arguments(__doc__).parse_args()
+    parser = datasets.arguments(__doc__)
+    parser.add_argument("--served", type=int, default=2, help="how many rows go through the service")
+    options = parser.parse_args()
     describe_machine()
     heading("Final accuracy", "set", "tasks", "pedcc", "the gate alone", "plain cosine", "nearest class mean", "10-NN")
     runs = [("grocery", 10, False), ("cifar100", 10, False), ("grocery", 10, True), ("cifar100", 10, True)]
@@ -35,11 +37,11 @@ def main() -> None:
                 datasets.split_by_class(train, count),
                 [offline.features_of(s)[:, WHOLE] for s in (train, test)],
             )
-            ensemble = offline.taught(tasks)
+            ensemble, served = offline.taught(tasks), number < options.served
             row(
                 f"{name}, half of the classes with 2–3 images" if few else name,
                 count,
-                over_http(service.client(name), tasks, test) if number < 2 else offline.accuracy(ensemble, test),
+                over_http(service.client(name), tasks, test) if served else offline.accuracy(ensemble, test),
                 offline.gate_accuracy(ensemble, test),
                 offline.accuracy(ensemble, test, gated=False),
                 *(
