@@ -257,6 +257,6 @@ def _outputs(connection: sa.Connection, version: Version, which: sa.ColumnElemen
     names = dict(connection.execute(sa.select(classes.c.id, classes.c.label).where(held_at(classes, *version))).all())
     query = sa.select(*outputs.c["expert_id", "output", "class_id", "images"]).where(held_at(outputs, *version), which)
     found: defaultdict[str, list[Output]] = defaultdict(list)
-    for expert_id, output, class_id, images in sorted(connection.execute(query)):
+    for expert_id, output, class_id, images in sorted(map(tuple, connection.execute(query))):  # rows compare slowly
         found[expert_id].append(Output(output, names[class_id], images))
     return found
