@@ -1,5 +1,6 @@
 """The trainer process: takes jobs on standard input, answers on standard output, dies with its parent."""
 
+import gc
 import logging
 import os
 import queue
@@ -50,6 +51,7 @@ def main() -> None:
 
     settings = Settings(**SETTINGS.validate_json(inbox.get()))
     logs.configure_logging(settings.log_format)
+    gc.disable()  # looking for garbage among what torch imports takes a fifth of the start
     # Imported only now, since torch's threads must inherit the lowered priority.
     from pedcc.ml.torch_setup import limit_threads
     from pedcc.services.trainer.context import TrainerContext
@@ -58,6 +60,8 @@ def main() -> None:
     from pedcc.services.trainer.rebuild import rebuild
     from pedcc.services.trainer.tuning.tune import tune
 
+    gc.freeze()
+    gc.enable()
     jobs = {"learn": learn, "evaluate": evaluate, "rebuild": rebuild, "tuning": tune}
 
     @cache
