@@ -11,7 +11,7 @@ run: install
 	$(BIN)/pedcc serve $(ARGS)
 
 test: install-dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
 
 lint: install-dev
 	$(BIN)/ruff check .
@@ -28,6 +28,7 @@ install-bench: .venv/.bench
 	test "$$($(BIN)/python --version 2>&1)" = "$$($(PYTHON) --version)" || $(PYTHON) -m venv --clear .venv
 	$(INSTALL) --requirement $<
 	$(INSTALL) --editable .
+	$(BIN)/python -m compileall -q app workers migrations
 	touch $@
 
 .venv/.dev .venv/.bench: .venv/.%: requirements/%.lock .venv/.main

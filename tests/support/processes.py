@@ -12,6 +12,7 @@ import httpx
 import psutil
 
 from pedcc import Client
+from tests.support.workers import WORKER, WORKERS
 
 PEDCC = str(Path(sys.executable).with_name("pedcc"))
 ADMIN_KEY = "key-for-local-tests"
@@ -19,9 +20,13 @@ DEFAULTS = {}  # settings of every process, unless it is given others
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """No two of pytest's workers get the same one, though it may be seconds before a server takes it."""
+    while True:
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            port = probe.getsockname()[1]
+        if port // 2 % WORKERS == WORKER:  # Linux hands out odd ports
+            return port
 
 
 def eventually(check, seconds=90):
