@@ -94,13 +94,14 @@ def answers(contender: Contender, train: Sequence[Item], test: Sequence[Item]) -
 
 
 def plot(results: Mapping[str, Mapping[str, Result]], path: Path) -> None:
-    figure = Figure(figsize=(2.6 * len(results) + 1, 3.6), layout="constrained")
-    for (name, own), panel in zip(results.items(), figure.subplots(1, len(results), squeeze=False)[0], strict=True):
+    figure = Figure(figsize=(2 * len(results) + 1, 3.4), layout="constrained")
+    panels = figure.subplots(1, len(results), sharey=True, squeeze=False)[0]
+    for (name, own), panel in zip(results.items(), panels, strict=True):
         for (who, result), marker in zip(own.items(), "o^s", strict=True):
-            panel.plot(result.rate, result.mean_recall, marker, label=who)
+            panel.plot(result.rate, result.top_1, marker, label=who)
         panel.set(title=name, xlabel="images a second", xlim=(0, 1.1 * max(result.rate for result in own.values())))
-    figure.supylabel("mean recall (%)")
-    figure.legend(*panel.get_legend_handles_labels(), loc="outside lower center")
+    figure.supylabel("accuracy (%)")
+    figure.legend(*panel.get_legend_handles_labels(), loc="outside lower center", ncols=3)
     figure.savefig(path, dpi=90)
 
 
