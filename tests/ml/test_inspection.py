@@ -22,7 +22,7 @@ from pedcc.ml.inspection.curves import auroc
 from pedcc.ml.inspection.memory_bank import GoodPhoto, MemoryBank, heatmap_of, score_of
 from pedcc.ml.inspection.patches import patches_from_bytes, patches_to_bytes
 from pedcc.ml.scorer import Scorer
-from pedcc.ml.tuning.pooling import gate_error, pooling_error
+from pedcc.ml.tuning.pooling import gate_error, gate_error_on, pooling_error, pooling_error_on
 from pedcc.ml.tuning.shapes import shaped, turns
 from pedcc.registry.catalogue import Description
 from pedcc.registry.examples import Example
@@ -108,6 +108,19 @@ def test_a_learned_pooling_sees_one_patch_that_the_mean_drowns():
     patches = unit(patches + np.random.default_rng(1).normal(0, 0.03, (40, 1, 32))).astype(np.float32)
     labels = ["good", "spot"] * 20
     assert pooling_error(patches, labels, "cpu", lambda _: None) < 0.02 < 0.2 < gate_error(patches.mean(axis=1), labels)
+    known, asked = (Embeddings(tuple(labels[:20]), half) for half in np.split(patches, 2))
+    swapped = Embeddings(asked.labels[::-1], asked.features)
+    errors = [pooling_error_on(known, held_out, "cpu", lambda _: None) for held_out in (asked, swapped)]
+    assert errors == pytest.approx([0, 1], abs=0.1)
+
+
+def test_features_that_part_only_the_learned_photos_have_a_high_held_out_error():
+    def photos(gap, seed):
+        noise = np.random.default_rng(seed).normal(0, 1, (200, 8))
+        return Embeddings(("spot", "good") * 100, noise + gap * np.array([1, -1] * 100)[:, None])
+
+    assert gate_error_on(photos(2, 0), photos(2, 1)) == 0
+    assert gate_error_on(photos(2, 0), photos(0, 1)) == pytest.approx(0.5, abs=0.1)
 
 
 def test_a_pooling_that_fits_its_few_defects_closely_still_has_new_ones_named():

@@ -120,10 +120,11 @@ ANOMALY_WEIGHT, ANOMALY_NEUTRAL = 7, (-0.25, -0.5)
 POOLING_STEPS, POOLING_RATE, POOLING_DROPOUT = 600, 3e-3, 0.2
 POOLING_TRIAL_STEPS, POOLING_FOLDS = 200, 3
 POOLING_SIDES = {"speed": (2 / 3, 1), None: (1, 4 / 3), "accuracy": (1, 4 / 3)}  # as shares of the usual one
-POOLING_CLEAR_GAIN = 0.75  # a costlier choice must leave at most this share of the error
+POOLING_CLEAR_GAIN = 0.75  # a costlier choice must leave less than this share of the error
 LONG_PART = 1.4  # the ratio of sides from which the input is no square
 # With no `normal`, it is tried on at most so many classes, and on images of at least this side.
 POOLING_MOST_CLASSES, POOLING_LEAST_SIDE = 12, 200
+POOLING_LEAST_HELD_OUT = 10  # of every class, to try a tuned encoder against it. Fewer would often choose by luck
 
 # --- Reports ---
 

@@ -11,6 +11,7 @@ from pedcc.ml import hyperparameters
 from pedcc.ml.encoders.patch_encoder import POOLED
 from pedcc.ml.encoders.patch_network import PatchPooling
 from pedcc.ml.experts.centres import evenly_distributed_centres
+from pedcc.ml.gate.embeddings import Embeddings
 from pedcc.ml.gate.posterior import Gate
 from pedcc.ml.gate.statistics import measure, positions
 from pedcc.ml.inspection.curves import auroc
@@ -49,10 +50,9 @@ def trained_pooling(
 def pooling_error(patches: Floats, labels: Sequence[str], device: str, on_step: Callable[[Step], None]) -> float:
     """Of a pooling that is learned from the patches [N, places, C] of different photos. See `_error`."""
     targets = positions(labels, sorted(set(labels)))
-    scores, weights = np.zeros((len(targets), targets.max() + 1)), _weights(targets, np.arange(len(targets)))
+    scores = np.zeros((len(targets), targets.max() + 1))
     for known, asked in _folds(targets):
-        _, classifier = _trained(patches, targets, known, weights, hyperparameters.POOLING_TRIAL_STEPS, device, on_step)
-        scores[asked] = classifier.scores(classifier.deep_features(torch.from_numpy(asked).to(device))).cpu().numpy()
+        scores[asked] = _pooling_scores(patches, targets, known, asked, device, on_step)
     return _error(scores, targets)
 
 
@@ -61,9 +61,40 @@ def gate_error(features: Floats, labels: Sequence[str]) -> float:
     classes = sorted(set(labels))
     targets, scores = positions(labels, classes), np.zeros((len(labels), len(classes)))
     for known, asked in _folds(targets):
-        gate = Gate(measure(features[known], [labels[row] for row in known]))
-        scores[asked] = [-np.log1p(gate.read(row).distances) for row in features[asked]]
+        scores[asked] = _gate_scores(features[known], [labels[row] for row in known], features[asked])
     return _error(scores, targets)
+
+
+def pooling_error_on(known: Embeddings, asked: Embeddings, device: str, on_step: Callable[[Step], None]) -> float:
+    """The same measure, for a pooling that learns the `known` photos' patches. Both hold every class."""
+    every = Embeddings.joined([known, asked])
+    targets = positions(every.labels, sorted(set(every.labels)))
+    learned, held_out = np.split(np.arange(len(targets)), [len(known.labels)])
+    return _error(_pooling_scores(every.features, targets, learned, held_out, device, on_step), targets[held_out])
+
+
+def gate_error_on(known: Embeddings, asked: Embeddings) -> float:
+    """Likewise, for features as they are."""
+    scores = _gate_scores(known.features, known.labels, asked.features)
+    return _error(scores, positions(asked.labels, sorted(set(known.labels))))
+
+
+def is_clear_gain(error: float, before: float) -> bool:
+    """Whether it is worth a costlier encoder."""
+    return error < hyperparameters.POOLING_CLEAR_GAIN * before
+
+
+def _pooling_scores(
+    patches: Floats, targets: Integers, known: Integers, asked: Integers, device: str, on_step: Callable[[Step], None]
+) -> Floats:
+    weights = _weights(targets, np.arange(len(targets)))
+    _, classifier = _trained(patches, targets, known, weights, hyperparameters.POOLING_TRIAL_STEPS, device, on_step)
+    return classifier.scores(classifier.deep_features(torch.from_numpy(asked).to(device))).cpu().numpy()
+
+
+def _gate_scores(known: Floats, labels: Sequence[str], asked: Floats) -> Floats:
+    scores: Floats = -np.log1p(Gate(measure(known, labels)).read_unseen(asked).distances)
+    return scores
 
 
 def _trained(

@@ -10,7 +10,9 @@ from pydantic import TypeAdapter
 
 from pedcc.arrays import Pixels, Size, shape_of
 from pedcc.datasets.pack import Manifest
+from pedcc.ml.encoders.backbones import Network, load_network
 from pedcc.ml.encoders.encoder import Encoder
+from pedcc.ml.encoders.patch_network import PatchNetwork
 from pedcc.ml.encoders.spec import EncoderSpec
 from pedcc.ml.hyperparameters import TUNING_MINUTES
 from pedcc.registry.catalogue import Description, Version
@@ -66,6 +68,12 @@ class Attempt:
 
     def weights(self, spec: EncoderSpec, stage: str = "loading the encoder") -> Path:
         return self.context.patiently(partial(self.context.encoders.weights, spec), self.at(stage))
+
+    def network(self, spec: EncoderSpec) -> Network:
+        """With its published weights, on the device that trains."""
+        network = load_network(spec, self.weights(spec))
+        assert not isinstance(network, PatchNetwork)
+        return network.to(self.context.encoders.device)
 
     def batch(self, encoder: Encoder, on_progress: OnProgress = lambda _: None) -> Batch:
         settings = self.described.settings

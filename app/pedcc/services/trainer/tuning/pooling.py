@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,8 @@ from pedcc.ml import hyperparameters
 from pedcc.ml.encoders.patch_encoder import PatchEncoder
 from pedcc.ml.encoders.patch_network import PatchNetwork
 from pedcc.ml.encoders.spec import INSPECTION, EncoderSpec, spec_to_json
-from pedcc.ml.tuning.pooling import gate_error, pooling_error, trained_pooling
+from pedcc.ml.gate.embeddings import Embeddings
+from pedcc.ml.tuning.pooling import gate_error, is_clear_gain, pooling_error, pooling_error_on, trained_pooling
 from pedcc.ml.tuning.shapes import shaped, turns, usual_side
 from pedcc.registry.rebuilding import Material
 from pedcc.services.trainer.kept_images import from_store, require_all_read
@@ -31,6 +32,7 @@ _LEAST_ERROR = 0.02  # under this, a difference is luck
 class PoolingPlan:
     encoder: dict[str, Any]  # untuned
     proven: bool  # it was clearly better than the features as they are, in cross-validation
+    held_out_error: float | None = None  # on the `contest_photos`, if there are any
 
 
 def inspection_plan(attempt: Attempt, origin: EncoderSpec, sample: Sequence[Material]) -> PoolingPlan:
@@ -43,14 +45,16 @@ def inspection_plan(attempt: Attempt, origin: EncoderSpec, sample: Sequence[Mate
     labels = [photo.class_id for photo in sample]
     if len(set(labels)) < 2:
         return PoolingPlan(spec_to_json(specs[0]) or {}, False)
-    best, (error, features) = specs[0], _tried(attempt, specs[0], sample)
+    best, (error, features, _) = specs[0], _tried(attempt, specs[0], sample)
     for spec in specs[1:]:
-        if error > _LEAST_ERROR and _is_clear((other := _tried(attempt, spec, sample)[0]), error):
+        if error > _LEAST_ERROR and is_clear_gain((other := _tried(attempt, spec, sample)[0]), error):
             best, error = spec, other
     return PoolingPlan(spec_to_json(best) or {}, error < gate_error(features, labels))
 
 
-def plan_if_better(attempt: Attempt, sample: Sequence[Material], features: Floats) -> PoolingPlan | None:
+def plan_if_better(
+    attempt: Attempt, sample: Sequence[Material], features: Floats, held_out: Sequence[Material]
+) -> PoolingPlan | None:
     """For a collection with no `normal`, whose classes may be defects all the same. `features` are the best untuned."""
     labels = [photo.class_id for photo in sample]
     if (before := gate_error(features, labels)) <= _LEAST_ERROR:
@@ -58,7 +62,16 @@ def plan_if_better(attempt: Attempt, sample: Sequence[Material], features: Float
     if usual_side(shapes := _shapes(attempt, sample)) < hyperparameters.POOLING_LEAST_SIDE:
         return None
     spec = shaped(INSPECTION, shapes, 1)
-    return PoolingPlan(spec_to_json(spec) or {}, True) if _is_clear(_tried(attempt, spec, sample)[0], before) else None
+    error, _, patches = _tried(attempt, spec, sample)
+    if not is_clear_gain(error, before):
+        return None
+    plan = PoolingPlan(spec_to_json(spec) or {}, True)
+    if not held_out:
+        return plan
+    known = Embeddings(tuple(labels), patches)
+    asked = Embeddings(tuple(photo.class_id for photo in held_out), _encoded(attempt, spec, held_out)[1])
+    device = attempt.context.encoders.device
+    return replace(plan, held_out_error=pooling_error_on(known, asked, device, lambda _: attempt.at(CHOOSING)()))
 
 
 def train_pooling(attempt: Attempt, spec: EncoderSpec, photos: Sequence[Material]) -> tuple[bytes, list[Material]]:
@@ -86,16 +99,16 @@ def train_pooling(attempt: Attempt, spec: EncoderSpec, photos: Sequence[Material
     return backbone.to_bytes(), chosen
 
 
-def _is_clear(error: float, before: float) -> bool:
-    return error <= hyperparameters.POOLING_CLEAR_GAIN * before
-
-
-def _tried(attempt: Attempt, spec: EncoderSpec, sample: Sequence[Material]) -> tuple[float, Floats]:
-    """The error of a pooling on it, and its features as they are."""
-    found = list(_each(attempt, _encoder(attempt, spec), sample, CHOOSING, np.asarray))
-    features, patches = (np.array(part) for part in zip(*found, strict=True))
+def _tried(attempt: Attempt, spec: EncoderSpec, sample: Sequence[Material]) -> tuple[float, Floats, Floats]:
+    """The error of a pooling on it, its features as they are, and its patches."""
+    features, patches = _encoded(attempt, spec, sample)
     labels, device = [photo.class_id for photo in sample], attempt.context.encoders.device
-    return pooling_error(patches, labels, device, lambda _: attempt.at(CHOOSING)()), features
+    return pooling_error(patches, labels, device, lambda _: attempt.at(CHOOSING)()), features, patches
+
+
+def _encoded(attempt: Attempt, spec: EncoderSpec, photos: Sequence[Material]) -> tuple[Floats, Floats]:
+    features, patches = zip(*_each(attempt, _encoder(attempt, spec), photos, CHOOSING, np.asarray), strict=True)
+    return np.array(features), np.array(patches)
 
 
 def _encoder(attempt: Attempt, spec: EncoderSpec) -> PatchEncoder:

@@ -9,6 +9,7 @@ from pedcc.ml.hyperparameters import (
     HELD_OUT_PHOTOS,
     HELD_OUT_SHARES,
     LEAST_HELD_OUT,
+    POOLING_LEAST_HELD_OUT,
     SEARCH_PHOTOS,
     SEARCH_PHOTOS_A_CLASS,
 )
@@ -54,6 +55,13 @@ def evenly(photos: Sequence[Material], most: int) -> list[Material]:
         seen[photo.class_id] += 1
         places.append(seen[photo.class_id])
     return [photos[row] for row in sorted(sorted(range(len(photos)), key=places.__getitem__)[:most])]
+
+
+def contest_photos(photos: Split) -> list[Material]:
+    """The held-out ones that choose between a tuned encoder and a pooling. None, if some class has too few."""
+    trained, held_out = (Counter(photo.class_id for photo in side) for side in (photos.training, photos.held_out))
+    enough = trained.keys() == held_out.keys() and min(held_out.values()) >= POOLING_LEAST_HELD_OUT
+    return evenly(photos.held_out, HELD_OUT_PHOTOS) if enough else []
 
 
 def search_sample(training: Sequence[Material], share: float) -> list[Material]:
