@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from itertools import cycle, islice
+from itertools import cycle
 
 from benchmarks import datasets, load, serving
 from benchmarks.datasets import Item
@@ -15,7 +15,7 @@ from pedcc.schemas.tasks import ENDED, Task
 from tests.support.processes import Service, Worker, eventually
 from tests.support.servers import Postgres, Redis
 
-PAUSE = 10  # seconds between tasks, in which a tuning gets its turn
+PAUSE = 25  # seconds between tasks, in which a tuning gets its turn
 ENDLESS = {"architecture": "cnn", "epochs": 10_000, "wait": False}
 
 
@@ -43,12 +43,16 @@ def soak(tasks: list[bytes], images: Iterator[bytes], minutes: int, encoder: str
                 wrong = next(image.label for image in others if image.label != first.label)
                 count(client.task(client.change_images(relabel={first.id: wrong}).task_id))
                 count(client.learn(archive, replace=True, wait=False))
-                if reviews := [review.id for review in islice(client.reviews(), 3)]:
-                    client.decide(dismiss=reviews)
+                if newest := max(client.reviews(), key=lambda review: review.created_at, default=None):
+                    client.decide(dismiss=newest.id)  # an old one may be pushed out of the full queue first
+                    outcomes["dismissed"] += 1
 
         threads = ThreadPoolExecutor()
         jobs = [threads.submit(keep_teaching), threads.submit(keep_tuning)]
         for minute in range(1, minutes + 1):
+            for job in jobs:
+                if job.done():
+                    job.result()  # raises what ended it
             run = load.drive(service.port, images, 1, 60)
             row(
                 minute, dict(run.statuses), dict(outcomes), *(round(serving.megabytes(p)) for p in service.family()[:2])
