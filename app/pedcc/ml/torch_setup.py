@@ -1,9 +1,10 @@
 """PyTorch's settings for a whole process."""
 
-import ctypes
 import gc
 
 import torch
+
+from pedcc.memory import trim_heaps
 
 
 def limit_threads(most: int) -> None:
@@ -15,5 +16,4 @@ def release_memory() -> None:
     """Hand back what a training has freed. glibc and PyTorch's GPU allocator would both keep it."""
     gc.collect()
     torch.cuda.empty_cache()
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
+    trim_heaps()

@@ -7,6 +7,7 @@ from functools import partial
 from threadpoolctl import threadpool_limits
 
 from pedcc.imaging.decoder import Decoder
+from pedcc.memory import trim_heaps
 from pedcc.ml.encoders.loading import Encoders
 from pedcc.registry.announcements import LOOK_SECONDS
 from pedcc.services.admin.cleanup import start_cleaning
@@ -93,6 +94,7 @@ def _evict(backend: Backend, models: ModelCache, encoders: Encoders, preloader: 
     models.evict()
     encoders.release([*preloader.announced, *models.encoders_in_use()], _IDLE_ENCODER_SECONDS)
     erase_local_copies(backend)
+    trim_heaps()
 
 
 def _workers(backend: Backend, stack: ExitStack) -> Callable[[int], None]:
