@@ -4,7 +4,7 @@ import httpx
 import pytest
 
 from tests.support.faults import QUICK, assert_kept, assert_learned_once, ended, files_needed, kill_and_restart, submit
-from tests.support.pictures import photo, photos
+from tests.support.pictures import ENCODER, photo, photos
 from tests.support.processes import Service, eventually
 
 
@@ -38,7 +38,7 @@ def test_a_rebuild_that_is_killed_at_every_step_ends_in_one_version(embedded, fa
     purged = next(client.images())  # so that the network has to be trained again
     version = client.remove_image(purged.id, purge=True).version
     del files[purged.name]
-    task = held_at("staged", faults, lambda: client.rebuild(encoder="balanced:size=64", wait=False))
+    task = held_at("staged", faults, lambda: client.rebuild(encoder=ENCODER, wait=False))
     for step in ("training", "committing"):
         faults.order(step, "wait")
         assert client.predict(photo("disc", 50)).version == version
@@ -101,7 +101,7 @@ def test_a_task_keeps_nothing_if_keep_images_is_turned_off_meanwhile(embedded, f
 def test_a_rebuild_fails_with_the_cause_if_its_images_are_erased_meanwhile(embedded, faults, name):
     client = embedded.client(name)
     assert_learned_once(client, submit(client))
-    task = held_at("claimed", faults, lambda: client.rebuild(encoder="balanced:size=64", wait=False))
+    task = held_at("claimed", faults, lambda: client.rebuild(encoder=ENCODER, wait=False))
     client.configure_collection(name, keep_images=False)
     faults.clear()
     assert "needs kept images" in ended(client, task).error
