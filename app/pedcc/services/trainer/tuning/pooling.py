@@ -45,7 +45,7 @@ def inspection_plan(attempt: Attempt, origin: EncoderSpec, sample: Sequence[Mate
     labels = [photo.class_id for photo in sample]
     if len(set(labels)) < 2:
         return PoolingPlan(spec_to_json(specs[0]) or {}, False)
-    best, (error, features, _) = specs[0], _tried(attempt, specs[0], sample)
+    best, (error, features) = specs[0], _tried(attempt, specs[0], sample)[:2]  # so that its patches are freed
     for spec in specs[1:]:
         if error > _LEAST_ERROR and is_clear_gain((other := _tried(attempt, spec, sample)[0]), error):
             best, error = spec, other

@@ -58,7 +58,7 @@ def evenly(photos: Sequence[Material], most: int) -> list[Material]:
 
 
 def contest_photos(photos: Split) -> list[Material]:
-    """The held-out ones that choose between a tuned encoder and a pooling. None, if some class has too few."""
+    """The held-out ones that choose between a tuned encoder and a pooling. Empty if some class has too few."""
     trained, held_out = (Counter(photo.class_id for photo in side) for side in (photos.training, photos.held_out))
     enough = trained.keys() == held_out.keys() and min(held_out.values()) >= POOLING_LEAST_HELD_OUT
     return evenly(photos.held_out, HELD_OUT_PHOTOS) if enough else []
