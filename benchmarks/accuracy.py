@@ -24,7 +24,7 @@ def over_http(client: Client, tasks: Sequence[list[Item]], test: list[Item]) -> 
 
 def main() -> None:
     parser = datasets.arguments(__doc__)
-    parser.add_argument("--served", type=int, default=2, help="how many rows go through the service")
+    parser.add_argument("--served", type=int, choices=range(3), default=2, help="how many rows go through the service")
     options = parser.parse_args()
     describe_machine()
     heading("Final accuracy", "set", "tasks", "pedcc", "the gate alone", "plain cosine", "nearest class mean", "10-NN")
